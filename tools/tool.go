@@ -1,0 +1,94 @@
+// Package tools holds what a model can do. A tool describes each call as an Action and never asks for permission:
+// the agent's gate decides whether the Action runs.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"emend/workspace"
+)
+
+// Effect is the kind of consequence that a call has. Permission rules match these names.
+type Effect string
+
+// The effects.
+const (
+	Read       Effect = "read"       // looks and changes nothing
+	Web        Effect = "web"        // reads a public page
+	Edit       Effect = "edit"       // changes the draft
+	Command    Effect = "command"    // runs in the sandbox
+	Network    Effect = "network"    // runs in the sandbox with the network on
+	Unconfined Effect = "unconfined" // runs in the shadow, with no sandbox around it
+	Host       Effect = "host"       // runs on the real folder
+	External   Effect = "external"   // acts on another service
+)
+
+// ReadOnly reports whether plan mode allows the effect. Such calls may also run in parallel.
+func (e Effect) ReadOnly() bool { return e == Read || e == Web }
+
+// A Tool is one capability offered to the model.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+	// Effect is the mildest effect that a call can have, which decides the modes that offer the tool.
+	Effect Effect
+	// Prepare turns arguments that fit Schema into an Action. It changes nothing. Its error goes to the model.
+	Prepare func(ctx context.Context, args json.RawMessage) (*Action, error)
+}
+
+// An Action is a call that is ready to be judged and run.
+type Action struct {
+	Effect Effect
+	// Title is one line for people, such as "read main.go".
+	Title string
+	// Paths are the resolved paths it touches: relative inside the workspace, absolute outside it.
+	Paths []string
+	// Command is the exact shell line, Directory its folder, and Where a phrase such as "in the native sandbox".
+	Command, Directory, Where string
+	// Caution, if set, is why the call asks although its effect does not, such as "outside the workspace".
+	Caution string
+	// Run does the work, and passes live output to progress, which is never nil. Its error goes to the model.
+	Run func(ctx context.Context, progress func(string)) (Result, error)
+}
+
+// A Result is what a call produced.
+type Result struct {
+	Text   string // for the model
+	Failed bool
+	// Hunks are the pieces of the draft that the call made or changed.
+	Hunks []workspace.Hunk
+	// Seen maps each file whose content the model now knows to the hash of that content, or to "" if it is gone.
+	Seen map[string]string
+	// Exit is set when a command ran to an end.
+	Exit *Exit
+	// Undo is the id of the record of what a host command changed.
+	Undo string
+}
+
+// An Exit records how a command ended: with a Code, or else for the reason in Ended.
+type Exit struct {
+	Code *int `json:"code,omitempty"`
+	// Ended is "timeout", "cancelled", "stopped", "signal" or "limit".
+	Ended   string `json:"ended,omitempty"`
+	Sandbox string `json:"sandbox"` // native, docker, none or host
+	Millis  int64  `json:"millis"`
+	// Output is the bounded head and tail of what the command printed.
+	Output string `json:"-"`
+}
+
+// Define makes a Tool whose arguments decode into A.
+func Define[A any](name, description, schema string, effect Effect, prepare func(context.Context, A) (*Action, error)) Tool {
+	return Tool{
+		Name: name, Description: description, Schema: json.RawMessage(schema), Effect: effect,
+		Prepare: func(ctx context.Context, raw json.RawMessage) (*Action, error) {
+			var args A
+			if err := json.Unmarshal(raw, &args); err != nil {
+				return nil, fmt.Errorf("the arguments of %s do not fit its schema: %w", name, err)
+			}
+			return prepare(ctx, args)
+		},
+	}
+}

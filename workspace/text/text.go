@@ -1,0 +1,48 @@
+// Package text turns saved files into strings, and strings into something safe to show.
+package text
+
+import (
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode reads UTF-8, or whatever a byte order mark announces, and drops the mark. Invalid bytes become U+FFFD.
+func Decode(data []byte) string {
+	// These decoders replace what they cannot read, so they never fail.
+	out, _, _ := transform.Bytes(encoding.BOMOverride(encoding.UTF8.NewDecoder()), data)
+	return string(out)
+}
+
+// ReadFile returns a file's decoded text with "\n" line endings. It is for settings and prose, not for files to edit.
+func ReadFile(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	return strings.ReplaceAll(Decode(data), "\r\n", "\n"), err
+}
+
+// Printable drops escape sequences and control characters, except newline and tab, so that s cannot drive a terminal.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
+}
+
+// Clip shortens s to at most limit bytes, between characters, and ends it with "…" if anything was cut.
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	end := max(limit-len("…"), 0)
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end] + "…"
+}
