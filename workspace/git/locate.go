@@ -1,0 +1,66 @@
+// Package git reads and changes a repository through the git binary. Only Commit, which the user asks for by name,
+// runs the repository's hooks and filters: everything else is safe in a repository whose configuration is hostile.
+package git
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A Layout says where the parts of a repository are.
+type Layout struct {
+	// Top is the root of the working tree, which may be above the workspace.
+	Top string
+	// Dir holds this working tree's HEAD and index. Common holds the objects, refs and config. They differ in a
+	// linked worktree.
+	Dir, Common string
+}
+
+// Locate finds the repository that holds root, from files alone.
+func Locate(root string) (Layout, bool) {
+	for top := filepath.Clean(root); ; top = filepath.Dir(top) {
+		dir := filepath.Join(top, ".git")
+		if target, ok := strings.CutPrefix(firstLine(dir), "gitdir: "); ok {
+			dir = absolute(top, target)
+		}
+		if firstLine(filepath.Join(dir, "HEAD")) != "" {
+			layout := Layout{Top: top, Dir: dir, Common: dir}
+			if common := firstLine(filepath.Join(dir, "commondir")); common != "" {
+				layout.Common = absolute(dir, common)
+			}
+			return layout, true
+		}
+		if top == filepath.Dir(top) {
+			return Layout{}, false
+		}
+	}
+}
+
+// Branch returns the branch checked out at root, from files alone: "" outside a repository, and the commit id when
+// HEAD is detached.
+func Branch(root string) string {
+	layout, ok := Locate(root)
+	if !ok {
+		return ""
+	}
+	head := firstLine(filepath.Join(layout.Dir, "HEAD"))
+	return strings.TrimPrefix(strings.TrimPrefix(head, "ref: "), "refs/heads/")
+}
+
+// firstLine returns the first line of a small regular file, or "".
+func firstLine(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<16 {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	line, _, _ := strings.Cut(string(data), "\n")
+	return strings.TrimSpace(line)
+}
+
+func absolute(base, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
