@@ -1,0 +1,174 @@
+// Package sandbox is the interface behind which commands run. Package auto picks one of the back
+// ends native, docker and host.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// The back ends, by the names that --sandbox takes.
+const (
+	Auto   = "auto"
+	Native = "native"
+	Docker = "docker"
+	None   = "none"
+)
+
+// ErrClosed is returned by Start once a Box is closed or has died. Open another.
+var ErrClosed = errors.New("the sandbox has stopped")
+
+// Settings are the user's choices. The zero value is the default.
+type Settings struct {
+	Pass       []string // variables to let in besides the allowlist; * is a wildcard
+	Drop       []string // variables kept from every command; it wins over Pass
+	Ports      []int    // native: loopback ports forwarded to the host's
+	Network    string   // docker: a network that every command joins
+	Image      string   // docker: used instead of the default image; it makes auto pick docker
+	BaseImage  string   // docker: what the default image is built on
+	DockerHost string   // docker: the engine; "" finds it as the docker command does
+	Limits     Limits
+}
+
+// Limits cap a whole Box. Zero takes the back end's default, and a negative value lifts the cap.
+type Limits struct {
+	CPUs      float64 // docker only
+	Memory    int64   // bytes
+	Processes int     // threads count too
+}
+
+// Info says what is really in force.
+type Info struct {
+	Name     string   `json:"name"`     // Native, Docker or None
+	Confined bool     `json:"confined"` // false: a command can do whatever the user can
+	Detail   string   `json:"detail,omitempty"`
+	Shell    string   `json:"shell,omitempty"`
+	Overlay  bool     `json:"overlay"`            // attachments are copy-on-write; false: read-only, or absent in None
+	Openings []string `json:"openings,omitempty"` // ports, network and variables that the user let through
+	Caveats  []string `json:"caveats,omitempty"`  // what this machine cannot enforce, as sentences
+}
+
+// Backend is a way to run commands that has passed its probe.
+type Backend interface {
+	Info() Info
+	// Open starts a Box. The context bounds the start alone.
+	Open(ctx context.Context, spec Spec) (Box, error)
+}
+
+// Spec gives the folders of one Box. Every path is absolute, with links resolved. None uses only
+// Shadow: it mounts nothing, and runs at the shadow's own path.
+type Spec struct {
+	Workspace string // the user's folder; the shadow appears at this path
+	Shadow    string
+	Scratch   string // optional; writable, at its own path
+	// Layers is a folder in which the back end keeps what commands write to HOME and to package
+	// caches, so that the next run is warm. One Box at a time may use it. See RemoveAll.
+	Layers      string
+	Attachments []Attachment
+	ReadOnly    []Mount      // in order: .git, then a masked config on top of it
+	Hide        []string     // files and folders to keep out of sight, such as Emend's state
+	Progress    func(string) // optional; told of slow work, such as building an image
+}
+
+// Attachment is a folder of the user's that commands see copy-on-write. Source must not change
+// while the Box is open, or commands may go on seeing what it held before.
+type Attachment struct {
+	Source string
+	Target string // under Spec.Workspace; its mount point is made in the shadow
+	Upper  string // a folder that keeps the writes, laid out by the back end. See RemoveAll
+}
+
+// Mount is a file or folder that commands see read-only.
+type Mount struct {
+	Source string
+	Target string
+}
+
+// Box is a live sandbox. Its commands share files and a loopback. It is safe for concurrent use.
+type Box interface {
+	// Info may hold caveats that the probe could not know.
+	Info() Info
+	// Root is the workspace's path as commands see it.
+	Root() string
+	// Start runs a command. When ctx ends, the command and all that it started are killed.
+	Start(ctx context.Context, c Command) (Process, error)
+	// Close kills whatever still runs, and waits for it.
+	Close() error
+}
+
+// Command is one shell line. It gets no terminal, and never Emend's own input.
+type Command struct {
+	Line      string
+	Directory string        // slash-separated, relative to the workspace
+	Env       []string      // NAME=value, added last
+	Network   bool          // it has the network, and so not the loopback of the other commands
+	Timeout   time.Duration // zero is none
+	// Output gets standard output and error in the order written. It is never called concurrently
+	// or after Wait has returned, and must not block for long. Nil discards.
+	Output io.Writer
+	Errors io.Writer // optional: standard error goes here instead
+	Stdin  []byte
+	// KeepStdin leaves the input open after Stdin, for Process.Write.
+	KeepStdin bool
+}
+
+// Process is a started Command.
+type Process interface {
+	// Wait returns once the shell has ended and its output is delivered. Any goroutine may call it.
+	// What the shell left in the background runs on, unheard, until Kill or the Box's Close.
+	Wait() Exit
+	// Write feeds the input of a command started with KeepStdin. It fails rather than block for
+	// more than a few seconds.
+	Write(p []byte) (int, error)
+	// Kill ends the command and all that it started, and waits for that. It also works after Wait.
+	Kill()
+}
+
+// Ending is how a command was ended, when it did not exit by itself.
+type Ending string
+
+// The endings.
+const (
+	TimedOut    Ending = "timeout"
+	Cancelled   Ending = "cancelled" // its context was
+	Stopped     Ending = "stopped"   // by Kill or Close
+	Signalled   Ending = "signal"
+	OutOfMemory Ending = "memory"
+	Lost        Ending = "lost" // the sandbox died under it
+)
+
+// Exit is the outcome of a command.
+type Exit struct {
+	Code   int    // -1 unless Ended is empty
+	Ended  Ending // empty when the command exited by itself
+	Detail string // the signal, or a limit that it ran into; may be set beside a code
+}
+
+// OK reports whether the command exited by itself, with code 0.
+func (e Exit) OK() bool { return e.Ended == "" && e.Code == 0 }
+
+// String is "exit code N", or how the command was ended.
+func (e Exit) String() string {
+	var s string
+	switch e.Ended {
+	case "":
+		s = fmt.Sprintf("exit code %d", e.Code)
+	case TimedOut:
+		s = "timed out"
+	case Signalled:
+		s = "killed by a signal"
+	case OutOfMemory:
+		s = "killed at the memory limit"
+	case Lost:
+		s = "outcome unknown: the sandbox stopped"
+	default:
+		s = string(e.Ended)
+	}
+	if e.Detail != "" {
+		s += " (" + e.Detail + ")"
+	}
+	return s
+}
