@@ -1,0 +1,160 @@
+// Package verify runs a change's checks and derives a verdict from how they ended, never from a model's words.
+package verify
+
+import (
+	"time"
+
+	"emend/tools"
+)
+
+// The statuses of a Verdict. The first two, and Inconclusive, are also outcomes of a Result.
+const (
+	Passed       = "passed"
+	Failed       = "failed"
+	Inconclusive = "inconclusive" // checks ran, and what they showed settles nothing
+	Blocked      = "blocked"      // a check could not be chosen, or could not run to its end
+	Skipped      = "skipped"      // there was nothing to verify
+)
+
+// The other outcomes of a Result. None of them starts a repair.
+const (
+	AlreadyFailing = "already_failing" // every failure that it names is there without the change too
+	Denied         = "denied"
+	TimedOut       = "timed_out"
+	Cancelled      = "cancelled"
+	Unavailable    = "unavailable" // a missing program, folder or sandbox
+)
+
+// The sources of a Check.
+const (
+	Required = "required" // the user's --check, or the command of `emend fix`
+	Agent    = "agent"    // submitted by the debugging agent
+	Project  = "project"  // configured or discovered in the project
+)
+
+// The other trees that a Check can run on.
+const (
+	Baseline = "baseline" // the view without the change
+	OldCode  = "old_code" // the view without the change, but with its tests
+)
+
+// The statuses of a Proof.
+const (
+	Proven    = "proven"     // the tests fail without the change and pass with it
+	EitherWay = "either_way" // the tests pass without the change too
+	Unproven  = "unproven"   // the run without the change settled nothing
+)
+
+// The kinds of a Flag.
+const (
+	RemovedAssertion = "removed_assertion"
+	ChangedAssertion = "changed_assertion"
+	AddedSkip        = "added_skip"
+	DeletedTest      = "deleted_test"
+	ChangedCheck     = "changed_check" // the change edits what one of the project's checks runs
+)
+
+// Limits bound one verification. A zero Repairs allows none; any other zero takes the default.
+type Limits struct {
+	Repairs, Steps, Checks int
+	CheckTime, TotalTime   time.Duration
+}
+
+// DefaultLimits returns the limits that hold when no setting changes them.
+func DefaultLimits() Limits {
+	return Limits{Repairs: 2, Steps: 30, Checks: 10, CheckTime: 5 * time.Minute, TotalTime: 10 * time.Minute}
+}
+
+// A Check is one command whose exit code is evidence.
+type Check struct {
+	Name      string `json:"name"`
+	Command   string `json:"command"`             // a shell line
+	Directory string `json:"directory,omitempty"` // relative to the workspace; "" is its root
+	Source    string `json:"source"`
+	// TimeoutMillis is the check's own time limit, if the project's configuration gives one.
+	TimeoutMillis int64 `json:"timeoutMillis,omitempty"`
+	// Round is the number of repairs that came before this run.
+	Round int `json:"round,omitempty"`
+	// On is Baseline or OldCode for a run that only explains another. It is "" for a run on the view.
+	On string `json:"on,omitempty"`
+}
+
+// A Result is one run of a Check.
+type Result struct {
+	Check
+	Outcome string `json:"outcome"`
+	Reason  string `json:"reason,omitempty"`
+	// Exit is nil when the command never started.
+	Exit *tools.Exit `json:"exit,omitempty"`
+	// ViewHash is the view that it ran on, and is "" when On is set.
+	ViewHash string `json:"viewHash,omitempty"`
+	// Reused means that the command was not run again, because this turn had run it on the same view.
+	Reused bool `json:"reused,omitempty"`
+	// Failing names the tests and errors that the output reports. Failures places those that it can.
+	Failing  []string   `json:"failing,omitempty"`
+	Failures []Location `json:"failures,omitempty"`
+	// Output is the bounded head and tail of what a check that did not pass printed.
+	Output string `json:"output,omitempty"`
+}
+
+// A Location is where a check's output places a failure. It is a clue, and not always the cause.
+type Location struct {
+	Path    string `json:"path"`
+	Line    int    `json:"line"`             // from 1, in the view
+	Column  int    `json:"column,omitempty"` // from 1; 0 when unknown
+	Message string `json:"message"`
+}
+
+// A Flag marks a part of the change that makes a pass mean less.
+type Flag struct {
+	Kind string `json:"kind"`
+	Hunk string `json:"hunk,omitempty"` // "" when the change is already accepted
+	Path string `json:"path"`
+	Line int    `json:"line,omitempty"` // from 1, in the text without the change
+	Text string `json:"text"`           // the line concerned, or what changed about a check
+}
+
+// A Proof says how the new and changed tests fare without the rest of the change.
+type Proof struct {
+	Status string   `json:"status"`
+	Reason string   `json:"reason,omitempty"`
+	Tests  []string `json:"tests"`            // the test files carried over to the old code
+	Checks []Result `json:"checks,omitempty"` // the runs on the old code
+}
+
+// A TestChange is the debugging agent's own reason for editing a test during a repair.
+type TestChange struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// A Verdict is the result of one verification. It holds only for the view with ViewHash.
+type Verdict struct {
+	Status   string `json:"status"`
+	Reason   string `json:"reason,omitempty"`
+	ViewHash string `json:"viewHash,omitempty"`
+	// Stale is set by a reader that finds the view's hash to be another.
+	Stale bool `json:"stale,omitempty"`
+	// Checks are the results of the last round.
+	Checks  []Result `json:"checks,omitempty"`
+	Proof   *Proof   `json:"proof,omitempty"`
+	Flags   []Flag   `json:"flags,omitempty"`
+	Repairs int      `json:"repairs"`
+	Steps   int      `json:"steps,omitempty"` // of the debugging agent
+	// Installed lists the install commands whose dependencies exist only in the sandbox.
+	Installed []string `json:"installed,omitempty"`
+	// Accepts are the ids of the accepts that were part of the verified change, so that it can be checked again.
+	Accepts []string `json:"accepts,omitempty"`
+
+	// The rest are the debugging agent's own words. Nothing has checked them.
+	Coverage    []string     `json:"coverage,omitempty"`
+	TestFiles   []string     `json:"testFiles,omitempty"`
+	Findings    []string     `json:"findings,omitempty"`
+	TestChanges []TestChange `json:"testChanges,omitempty"`
+}
+
+// OK reports whether nothing stands against the change: it passed and is fresh, or there was nothing to verify.
+func (v Verdict) OK() bool { return v.Fresh() || v.Status == Skipped }
+
+// Fresh reports whether the checks passed on the view as it is now. Only this may accept a draft unseen.
+func (v Verdict) Fresh() bool { return v.Status == Passed && !v.Stale }

@@ -1,0 +1,156 @@
+package verify
+
+import (
+	"fmt"
+	"strings"
+
+	"emend/workspace/text"
+)
+
+// Summary is the verdict in one line that is safe to print.
+func (v Verdict) Summary() string {
+	var parts []string
+	if v.Reason != "" {
+		parts = append(parts, v.Reason)
+	}
+	if v.Status == Passed {
+		old := 0
+		for _, r := range v.Checks {
+			if r.Outcome == AlreadyFailing {
+				old++
+			}
+		}
+		parts = append(parts, count(len(v.Checks)-old, "check"))
+		if old > 0 {
+			parts = append(parts, fmt.Sprintf("%d already failing", old))
+		}
+	}
+	if v.Repairs > 0 {
+		parts = append(parts, "after "+count(v.Repairs, "repair"))
+	}
+	if v.Proof != nil && v.Proof.Status == Proven {
+		parts = append(parts, "proven")
+	}
+	if v.Proof != nil && v.Proof.Status == EitherWay {
+		parts = append(parts, "the tests pass either way")
+	}
+	if len(v.Flags) > 0 {
+		parts = append(parts, count(len(v.Flags), "warning")+" about tests")
+	}
+	summary := v.Status
+	if len(parts) > 0 {
+		summary += ": " + strings.Join(parts, ", ")
+	}
+	if v.Stale && v.Status != Skipped {
+		summary = "stale: the files changed since verification (" + summary + ")"
+	}
+	return oneLine(summary)
+}
+
+// Text is the summary followed by its evidence, a line each, safe to print and with no final newline.
+func (v Verdict) Text() string {
+	lines := []string{"Verification " + v.Summary()}
+	add := func(indent int, s string) { lines = append(lines, strings.Repeat("  ", indent)+oneLine(s)) }
+	for _, r := range v.Checks {
+		add(1, r.Summary())
+		if r.Outcome == AlreadyFailing {
+			continue
+		}
+		const shown = 3
+		for _, at := range r.Failures[:min(shown, len(r.Failures))] {
+			add(2, at.String())
+		}
+		if more := len(r.Failures) - shown; more > 0 {
+			add(2, fmt.Sprintf("and %d more", more))
+		}
+	}
+	if v.Proof != nil {
+		add(1, v.Proof.Summary())
+	}
+	for _, f := range v.Flags {
+		add(1, "warning: "+f.String())
+	}
+	for _, c := range v.TestChanges {
+		add(1, fmt.Sprintf("the agent changed %s during repair, and says: %s", c.Path, c.Reason))
+	}
+	for _, finding := range v.Findings {
+		add(1, "the agent says: "+finding)
+	}
+	for _, command := range v.Installed {
+		add(1, fmt.Sprintf("what `%s` installed exists only in the sandbox: run it yourself after accepting", command))
+	}
+	if v.Stale && v.Status != Skipped {
+		add(1, "run `emend verify` to check the files as they are now")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Label is the check's command and where it runs, in one line that is safe to print.
+func (c Check) Label() string {
+	label := c.Command
+	if c.Directory != "" {
+		label += " (in " + c.Directory + ")"
+	}
+	if c.On != "" {
+		label += " (without the change)"
+	}
+	return oneLine(label)
+}
+
+// Summary is the result in one line that is safe to print.
+func (r Result) Summary() string {
+	summary := strings.ReplaceAll(r.Outcome, "_", " ") + ": " + r.Label()
+	if r.Exit != nil && r.Exit.Code != nil && *r.Exit.Code != 0 {
+		summary += fmt.Sprintf(", exit code %d", *r.Exit.Code)
+	}
+	if r.Reused {
+		summary += ", run earlier in this turn"
+	}
+	if r.Reason != "" {
+		summary += "; " + r.Reason
+	}
+	return oneLine(summary)
+}
+
+// Summary is the proof in one line that is safe to print.
+func (p Proof) Summary() string {
+	summary := "not proven"
+	switch p.Status {
+	case Proven:
+		summary = "proven: the tests fail without the change and pass with it"
+	case EitherWay:
+		summary = "not proven: the tests pass either way, with or without the change"
+	}
+	if p.Reason != "" {
+		summary += " (" + p.Reason + ")"
+	}
+	return oneLine(summary)
+}
+
+// Message says what the flag is about, without its place.
+func (f Flag) Message() string {
+	return oneLine(strings.ReplaceAll(f.Kind, "_", " ") + ": " + f.Text)
+}
+
+func (f Flag) String() string {
+	if f.Line == 0 {
+		return oneLine(f.Path) + ": " + f.Message()
+	}
+	return fmt.Sprintf("%s:%d: %s", oneLine(f.Path), f.Line, f.Message())
+}
+
+func (l Location) String() string {
+	return oneLine(fmt.Sprintf("%s:%d: %s", l.Path, l.Line, l.Message))
+}
+
+// oneLine keeps a model's or a program's words from forging a line of the verdict.
+func oneLine(s string) string {
+	return strings.NewReplacer("\n", " ", "\t", " ").Replace(text.Printable(s))
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
