@@ -2,9 +2,11 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 )
@@ -52,6 +54,20 @@ type Call struct {
 	Args json.RawMessage `json:"args"`
 	// Invalid holds the arguments as sent when they were not a JSON object. Such a call must not run.
 	Invalid string `json:"invalid,omitempty"`
+}
+
+// NewCall makes a Call from arguments as a model sent them. None at all mean an empty object.
+func NewCall(id, name, args string) *Call {
+	call := &Call{ID: id, Name: name, Args: json.RawMessage("{}")}
+	var compact bytes.Buffer
+	switch trimmed := strings.TrimSpace(args); {
+	case trimmed == "" || trimmed == "null":
+	case trimmed[0] == '{' && json.Compact(&compact, []byte(trimmed)) == nil:
+		call.Args = compact.Bytes()
+	default:
+		call.Invalid = args
+	}
+	return call
 }
 
 // A Result answers the Call with the same ID.
@@ -161,3 +177,27 @@ func (m Message) Calls() []Call {
 
 // ErrOverflow is wrapped by errors that mean the request does not fit the model's window.
 var ErrOverflow = errors.New("the conversation does not fit the model's context window")
+
+// An OverflowError is ErrOverflow with what the service said.
+type OverflowError struct {
+	Window int // the real window in tokens, or 0 if the service did not name it
+	Detail string
+}
+
+func (e *OverflowError) Error() string { return ErrOverflow.Error() + ": " + e.Detail }
+
+func (e *OverflowError) Unwrap() error { return ErrOverflow }
+
+// WithoutThinking returns the messages without their reasoning, which is only valid after the history that it was
+// written for. Use it on the turns that a compaction keeps. Calls keep their signatures, which Gemini insists on and
+// does not tie to the history. A message that held nothing else is left out.
+func WithoutThinking(messages []Message) []Message {
+	kept := make([]Message, 0, len(messages))
+	for _, m := range messages {
+		m.Parts = slices.DeleteFunc(slices.Clone(m.Parts), func(p Part) bool { return p.Thinking })
+		if len(m.Parts) > 0 {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}

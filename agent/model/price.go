@@ -1,0 +1,54 @@
+package model
+
+import "errors"
+
+// A Price is in US dollars per million tokens. A cache price of zero means the input price.
+type Price struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead,omitempty"`
+	CacheWrite float64 `json:"cacheWrite,omitempty"`
+	// Long is the price of a whole request whose input is more than Above tokens.
+	Above int    `json:"above,omitempty"`
+	Long  *Price `json:"long,omitempty"`
+}
+
+// Cost returns what one request cost, in dollars. Add up costs, not usage: the rate can depend on a request's size.
+func (p Price) Cost(u Usage) float64 {
+	if p.Long != nil && u.Input > p.Above {
+		return p.Long.Cost(u)
+	}
+	cached := func(tokens int, rate float64) float64 {
+		if rate == 0 {
+			rate = p.Input
+		}
+		return float64(tokens) * rate
+	}
+	fresh := max(u.Input-u.CacheRead-u.CacheWrite, 0)
+	return (float64(fresh)*p.Input + cached(u.CacheRead, p.CacheRead) + cached(u.CacheWrite, p.CacheWrite) + float64(u.Output)*p.Output) / 1e6
+}
+
+// Check refuses a price that makes no sense, such as one that a user mistyped.
+func (p Price) Check() error {
+	switch {
+	case min(p.Input, p.Output, p.CacheRead, p.CacheWrite) < 0:
+		return errors.New("a price cannot be negative; give dollars per million tokens")
+	case (p.Long != nil) != (p.Above > 0):
+		return errors.New(`a price for long requests needs both "above", in tokens, and "long"`)
+	case p.Long != nil:
+		return p.Long.Check()
+	}
+	return nil
+}
+
+// PriceOf returns a model's price, or nil if it has none. The user's own prices, by "provider/model" or by model
+// alone, come before the catalogue's.
+func PriceOf(provider, id string, own map[string]Price) *Price {
+	info := Lookup(provider, id)
+	for _, name := range []string{provider + "/" + info.ID, info.ID} {
+		if p, ok := own[name]; ok {
+			return &p
+		}
+	}
+	return info.Price
+}
