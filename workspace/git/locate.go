@@ -1,5 +1,5 @@
-// Package git reads and changes a repository through the git binary. Only Commit, which the user asks for by name,
-// runs the repository's hooks and filters: everything else is safe in a repository whose configuration is hostile.
+// Package git reads and changes a repository through the git binary. Only a commit, which the user asks for by name,
+// runs the repository's hooks and filters: nothing else runs a program that the repository's configuration names.
 package git
 
 import (

@@ -13,11 +13,14 @@ import (
 	"time"
 )
 
+// ErrNoRepository is returned for a workspace outside any git repository.
+var ErrNoRepository = errors.New("this folder is not in a git repository; run `git init` first")
+
 // A call is one run of the git binary.
 type call struct {
-	dir   string
-	env   []string
-	stdin io.Reader
+	dir          string
+	env, options []string
+	stdin        io.Reader
 	// asUser leaves hooks, filters and signing as the user configured them.
 	asUser bool
 }
@@ -41,7 +44,7 @@ func (c call) command(ctx context.Context, args ...string) *exec.Cmd {
 		// A partial clone would fetch missing objects through a transport that the repository names.
 		env = append(env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_TERMINAL_PROMPT=0")
 	}
-	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(options, c.options, args)...)
 	cmd.Dir, cmd.Env, cmd.Stdin = c.dir, append(env, c.env...), c.stdin
 	cmd.WaitDelay = 100 * time.Millisecond
 	return cmd
@@ -82,6 +85,11 @@ func (c call) with(env ...string) call {
 	return c
 }
 
+func (c call) setting(assignment string) call {
+	c.options = slices.Concat(c.options, []string{"-c", assignment})
+	return c
+}
+
 func (c call) reading(input string) call {
 	c.stdin = strings.NewReader(input)
 	return c
@@ -93,16 +101,14 @@ func (c call) unfiltered(ctx context.Context) (call, error) {
 	if err != nil {
 		return c, err
 	}
-	n := 0
 	for _, key := range keys {
-		if strings.HasPrefix(key, "filter.") {
-			// The environment takes any driver name; -c would split one that holds "=".
-			c = c.with(fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=", n))
-			n++
+		if !strings.HasPrefix(key, "filter.") {
+			continue
 		}
-	}
-	if n > 0 {
-		c = c.with(fmt.Sprintf("GIT_CONFIG_COUNT=%d", n))
+		if strings.Contains(key, "=") {
+			return c, fmt.Errorf("the git setting %q cannot be turned off; rename that filter", key)
+		}
+		c = c.setting(key + "=")
 	}
 	return c, nil
 }

@@ -1,0 +1,197 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Restore is what it takes to bring the files back to a checkpoint.
+type Restore struct {
+	Checkpoint Checkpoint
+	// Changes lists the deletions first.
+	Changes []FileChange
+	// Skipped lists the paths that differ from the checkpoint and are not restored.
+	Skipped []Skipped
+}
+
+// A FileChange takes one file from its exact bytes on disk to those of the checkpoint.
+type FileChange struct {
+	Path          string
+	Before, After []byte
+	// Mode is 0 if it stays as it is.
+	Mode           fs.FileMode
+	Create, Delete bool
+}
+
+// PlanRestore compares the disk with a checkpoint. It changes nothing.
+func (c Checkpoints) PlanRestore(ctx context.Context, number int) (*Restore, error) {
+	list, err := c.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(list, func(c Checkpoint) bool { return c.Number == number })
+	if at < 0 {
+		return nil, fmt.Errorf("there is no checkpoint %d; `emend checkpoint list` shows the numbers", number)
+	}
+	r := &Restore{Checkpoint: list[at]}
+	git := call{dir: c.Root}
+	records, err := git.list(ctx, "ls-tree", "-r", "-z", "--full-tree", r.Checkpoint.Ref)
+	if err != nil {
+		return nil, err
+	}
+	saved := make([]*file, len(records))
+	for i, record := range records {
+		meta, name, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(meta)
+		if !filepath.IsLocal(filepath.FromSlash(name)) {
+			return nil, fmt.Errorf("checkpoint %d names %q, which is outside the workspace", number, name)
+		}
+		saved[i] = &file{path: name, mode: fields[0], id: fields[2]}
+	}
+	if err := c.removeNewer(ctx, r, saved); err != nil {
+		return nil, err
+	}
+	return r, c.bringBack(ctx, r, saved)
+}
+
+// removeNewer plans to delete the files that were created after the checkpoint.
+func (c Checkpoints) removeNewer(ctx context.Context, r *Restore, saved []*file) error {
+	now, err := c.survey(ctx)
+	if err != nil {
+		return err
+	}
+	known := map[string]bool{}
+	for _, f := range saved {
+		known[f.path] = true
+	}
+	for _, s := range r.Checkpoint.Skipped {
+		known[s.Path] = true
+	}
+	for _, name := range r.Checkpoint.ignored {
+		known[name] = true
+	}
+	isNew := func(rel string) bool {
+		for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
+			if known[dir+"/"] {
+				return false
+			}
+		}
+		return !known[rel] && !known["./"]
+	}
+	for _, s := range now.skipped {
+		if isNew(s.Path) {
+			r.Skipped = append(r.Skipped, s)
+		}
+	}
+	for _, f := range now.files {
+		if !isNew(f.path) {
+			continue
+		}
+		if f.mode == symlink {
+			r.Skipped = append(r.Skipped, Skipped{f.path, "is a symbolic link"})
+			continue
+		}
+		before, err := os.ReadFile(filepath.Join(c.Root, filepath.FromSlash(f.path)))
+		if err != nil {
+			return err
+		}
+		r.Changes = append(r.Changes, FileChange{Path: f.path, Before: before, Delete: true})
+	}
+	return nil
+}
+
+// bringBack plans to write the saved files that are gone or differ, whether or not git ignores them by now.
+func (c Checkpoints) bringBack(ctx context.Context, r *Restore, saved []*file) error {
+	git := call{dir: c.Root}
+	current := map[string]*file{}
+	var present, wanted []*file
+	for _, f := range saved {
+		info, err := lstat(c.Root, f.path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			r.Skipped = append(r.Skipped, Skipped{f.path, "cannot be reached: " + err.Error()})
+			continue
+		case info.Size() > maxFile:
+			r.Skipped = append(r.Skipped, Skipped{f.path, "is over 16 MB"})
+			continue
+		case describeFile(f.path, info) == nil:
+			r.Skipped = append(r.Skipped, Skipped{f.path, "is no longer a file"})
+			continue
+		default:
+			current[f.path] = describeFile(f.path, info)
+			present = append(present, current[f.path])
+		}
+		wanted = append(wanted, f)
+	}
+	if err := hashFiles(ctx, git, present, false); err != nil {
+		return err
+	}
+	var differing []*file
+	for _, f := range wanted {
+		switch now := current[f.path]; {
+		case now != nil && now.id == f.id && now.mode == f.mode:
+		case f.mode == symlink || now != nil && now.mode == symlink:
+			r.Skipped = append(r.Skipped, Skipped{f.path, "is or was a symbolic link"})
+		default:
+			differing = append(differing, f)
+		}
+	}
+	contents, err := readBlobs(ctx, git, differing)
+	if err != nil {
+		return err
+	}
+	for i, f := range differing {
+		change := FileChange{Path: f.path, After: contents[i]}
+		if now := current[f.path]; now == nil {
+			change.Create, change.Mode = true, withMode(0o644, f.mode)
+		} else {
+			if change.Before, err = os.ReadFile(filepath.Join(c.Root, filepath.FromSlash(f.path))); err != nil {
+				return err
+			}
+			if now.mode != f.mode {
+				change.Mode = withMode(now.perm, f.mode)
+			}
+		}
+		r.Changes = append(r.Changes, change)
+	}
+	return nil
+}
+
+// withMode lets those who can read a file run it, or nobody, as git's mode says.
+func withMode(perm fs.FileMode, mode string) fs.FileMode {
+	if mode == executable {
+		return perm | perm&0o444>>2
+	}
+	return perm &^ 0o111
+}
+
+func readBlobs(ctx context.Context, git call, files []*file) ([][]byte, error) {
+	var ids strings.Builder
+	for _, f := range files {
+		ids.WriteString(f.id + "\n")
+	}
+	out, err := git.reading(ids.String()).bytes(ctx, "cat-file", "--batch")
+	if err != nil {
+		return nil, err
+	}
+	contents := make([][]byte, len(files))
+	for i, f := range files {
+		header, rest, _ := bytes.Cut(out, []byte("\n"))
+		size, err := strconv.Atoi(strings.TrimPrefix(string(header), f.id+" blob "))
+		if err != nil || size >= len(rest) {
+			return nil, fmt.Errorf("the saved content of %s is missing from the repository; run `git fsck`", f.path)
+		}
+		contents[i], out = rest[:size:size], rest[size+1:]
+	}
+	return contents, nil
+}
