@@ -1,0 +1,74 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+)
+
+// Hash returns the name that data has as a blob: its SHA-256 in hex.
+func Hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// PutBlob keeps data for as long as the session exists, and returns its Hash.
+func (s *Store) PutBlob(session string, data []byte) (string, error) {
+	hash := Hash(data)
+	held, err := query(s.lone(), column[int], "SELECT 1 FROM refs WHERE session = ? AND kind = '' AND key = '' AND hash = ?", session, hash)
+	if err != nil || len(held) > 0 {
+		return hash, err
+	}
+	return hash, s.Update(func(t *Tx) error { return t.hold(Record{Session: session}, hash, data) })
+}
+
+// Blob returns the data with that Hash, or ErrNotFound.
+func (s *Store) Blob(hash string) ([]byte, error) { return s.lone().Blob(hash) }
+
+// Blob returns the data with that Hash, or ErrNotFound.
+func (t *Tx) Blob(hash string) ([]byte, error) {
+	data, err := first(query(t, column[[]byte], "SELECT data FROM blobs WHERE hash = ?", hash))
+	if errors.Is(err, ErrNotFound) {
+		return nil, fmt.Errorf("blob %s %w", hash, err)
+	} else if err != nil {
+		return nil, err
+	}
+	// SQLite keeps no checksums, and blobs are written back into the user's files.
+	if Hash(data) != hash {
+		return nil, t.store.damaged("blob " + hash + " does not match its hash")
+	}
+	return data, nil
+}
+
+func (t *Tx) hold(owner Record, hash string, data []byte) error {
+	if _, err := t.exec("INSERT OR IGNORE INTO refs VALUES (?, ?, ?, ?)", owner.Kind, owner.Session, owner.Key, hash); err != nil {
+		return err
+	}
+	delete(t.released, hash)
+	// Looking first spares copying a large blob into SQLite for nothing.
+	if present, err := query(t, column[int], "SELECT 1 FROM blobs WHERE hash = ?", hash); err != nil || len(present) > 0 {
+		return err
+	}
+	_, err := t.exec("INSERT INTO blobs VALUES (?, ?)", hash, data)
+	return err
+}
+
+// release runs a statement that deletes references and returns their hashes.
+func (t *Tx) release(statement string, args ...any) error {
+	hashes, err := query(t, column[string], statement, args...)
+	for _, hash := range hashes {
+		t.released[hash] = true
+	}
+	return err
+}
+
+// collect deletes the blobs whose last reference went in this transaction.
+func (t *Tx) collect() error {
+	for hash := range t.released {
+		if _, err := t.exec("DELETE FROM blobs WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM refs WHERE hash = ?1)", hash); err != nil {
+			return err
+		}
+	}
+	return nil
+}

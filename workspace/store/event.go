@@ -1,0 +1,77 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An Event is one step of a session. The store does not look inside Data.
+type Event struct {
+	Session string
+	Seq     int64 // from 1, with no gaps
+	Time    time.Time
+	Type    string
+	Key     string // if not empty, unique in the session
+	Data    []byte
+}
+
+// Append adds events in one transaction, and returns them with Session, Seq and Time filled in.
+// If a Key is taken, it adds none and returns ErrDuplicate, so the first answer to a question wins.
+func (s *Store) Append(session string, events ...Event) ([]Event, error) {
+	events = slices.Clone(events)
+	err := s.Update(func(t *Tx) error {
+		now := time.Now().UTC()
+		last, err := first(query(t, column[int64],
+			"UPDATE sessions SET seq = seq + ?, updated = ? WHERE id = ? RETURNING seq", len(events), now.UnixNano(), session))
+		if errors.Is(err, ErrNotFound) {
+			return noSession(session)
+		} else if err != nil {
+			return err
+		}
+		for i := range events {
+			e := &events[i]
+			e.Session, e.Seq, e.Time = session, last-int64(len(events)-1-i), now
+			added, err := t.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, nullif(?, ''), ?)",
+				session, e.Seq, now.UnixNano(), e.Type, e.Key, e.Data)
+			if err != nil {
+				return err
+			}
+			if added == 0 {
+				return fmt.Errorf("%q is %w", e.Key, ErrDuplicate)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return events, nil
+}
+
+// Events returns the events after a sequence number, in order: all, or those of the given types.
+func (s *Store) Events(session string, after int64, types ...string) ([]Event, error) {
+	return s.events(session, after, types, " ORDER BY seq")
+}
+
+// Last returns the newest event, of one of the given types if any are given, or ErrNotFound.
+func (s *Store) Last(session string, types ...string) (Event, error) {
+	return first(s.events(session, 0, types, " ORDER BY seq DESC LIMIT 1"))
+}
+
+func (s *Store) events(session string, after int64, types []string, order string) ([]Event, error) {
+	text := "SELECT seq, time, type, coalesce(key, ''), data FROM events WHERE session = ? AND seq > ?"
+	args := []any{session, after}
+	if len(types) > 0 {
+		text += " AND type IN (?" + strings.Repeat(", ?", len(types)-1) + ")"
+		for _, name := range types {
+			args = append(args, name)
+		}
+	}
+	return query(s.lone(), func(e *Event) []any {
+		e.Session = session
+		return []any{&e.Seq, (*instant)(&e.Time), &e.Type, &e.Key, &e.Data}
+	}, text+order, args...)
+}

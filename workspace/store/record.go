@@ -1,0 +1,70 @@
+package store
+
+// A Record is state that is replaced rather than appended: a file's hunks, an accept, an unsaved buffer.
+// Kind, Session and Key name it. It is deleted with its session, unless Session is empty.
+type Record struct {
+	Kind, Session, Key string
+	Revision           int64 // the store's revision when it was last put
+	Data               []byte
+}
+
+// Revision returns a number that grows by one with each transaction that changes records.
+func (s *Store) Revision() (int64, error) { return s.lone().Revision() }
+
+// Revision is the store's revision, counting this transaction's own changes.
+func (t *Tx) Revision() (int64, error) {
+	if t.revision != 0 {
+		return t.revision, nil
+	}
+	return first(query(t, column[int64], "SELECT value FROM revision"))
+}
+
+func (t *Tx) revise() (err error) {
+	if t.revision == 0 {
+		t.revision, err = first(query(t, column[int64], "UPDATE revision SET value = value + 1 RETURNING value"))
+	}
+	return err
+}
+
+func recordFields(r *Record) []any { return []any{&r.Kind, &r.Session, &r.Key, &r.Revision, &r.Data} }
+
+// Records returns a session's records of one kind, by key.
+func (t *Tx) Records(kind, session string) ([]Record, error) {
+	return query(t, recordFields,
+		"SELECT kind, session, key, revision, data FROM records WHERE kind = ? AND session = ? ORDER BY key", kind, session)
+}
+
+// Owners lists the sessions that have a record of this kind.
+func (t *Tx) Owners(kind string) ([]string, error) {
+	return query(t, column[string], "SELECT DISTINCT session FROM records WHERE kind = ? ORDER BY session", kind)
+}
+
+// Put adds or replaces a record. The blobs, given by their Hash, are kept for as long as it refers to them.
+func (t *Tx) Put(r Record, blobs map[string][]byte) error {
+	if err := t.releaseRecord(r); err != nil {
+		return err
+	}
+	for hash, data := range blobs {
+		if err := t.hold(r, hash, data); err != nil {
+			return err
+		}
+	}
+	_, err := t.exec("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)", r.Kind, r.Session, r.Key, t.revision, r.Data)
+	return err
+}
+
+// Delete removes a record, if it exists.
+func (t *Tx) Delete(r Record) error {
+	if err := t.releaseRecord(r); err != nil {
+		return err
+	}
+	_, err := t.exec("DELETE FROM records WHERE kind = ? AND session = ? AND key = ?", r.Kind, r.Session, r.Key)
+	return err
+}
+
+func (t *Tx) releaseRecord(r Record) error {
+	if err := t.revise(); err != nil {
+		return err
+	}
+	return t.release("DELETE FROM refs WHERE session = ? AND kind = ? AND key = ? RETURNING hash", r.Session, r.Kind, r.Key)
+}

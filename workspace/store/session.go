@@ -1,0 +1,112 @@
+package store
+
+import (
+	"crypto/rand"
+	"fmt"
+	"time"
+)
+
+// A Session is a conversation: an append-only list of events.
+type Session struct {
+	ID, Title        string
+	Created, Updated time.Time
+}
+
+// instant scans nanoseconds since 1970 into a time.
+type instant time.Time
+
+func (i *instant) Scan(value any) error {
+	nanoseconds, ok := value.(int64)
+	if !ok {
+		return fmt.Errorf("%v is not a time", value)
+	}
+	*i = instant(time.Unix(0, nanoseconds).UTC())
+	return nil
+}
+
+func sessionFields(s *Session) []any {
+	return []any{&s.ID, &s.Title, (*instant)(&s.Created), (*instant)(&s.Updated)}
+}
+
+// CreateSession starts a session with an id such as 20261225-113000-5d56.
+func (s *Store) CreateSession(title string) (Session, error) {
+	now := time.Now()
+	session := Session{Title: title, Created: now.UTC(), Updated: now.UTC()}
+	err := s.Update(func(t *Tx) error {
+		for {
+			var suffix [2]byte
+			rand.Read(suffix[:])
+			session.ID = fmt.Sprintf("%s-%x", now.Format("20060102-150405"), suffix)
+			added, err := t.exec("INSERT OR IGNORE INTO sessions (id, title, created, updated) VALUES (?1, ?2, ?3, ?3)",
+				session.ID, title, now.UnixNano())
+			if err != nil || added == 1 {
+				return err
+			}
+		}
+	})
+	return session, err
+}
+
+// Session finds a session by its id or by a prefix that only it has.
+func (s *Store) Session(idOrPrefix string) (Session, error) {
+	found, err := query(s.lone(), sessionFields,
+		"SELECT id, title, created, updated FROM sessions WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2", idOrPrefix)
+	switch {
+	case err != nil:
+		return Session{}, err
+	case len(found) == 0 || idOrPrefix == "":
+		return Session{}, noSession(idOrPrefix)
+	case len(found) > 1:
+		return Session{}, fmt.Errorf("%q matches several sessions, among them %s and %s; give more of the id",
+			idOrPrefix, found[0].ID, found[1].ID)
+	}
+	return found[0], nil
+}
+
+func noSession(id string) error {
+	return fmt.Errorf("session %q %w; `emend sessions` lists them", id, ErrNotFound)
+}
+
+// Sessions lists all sessions, the most recently updated first.
+func (s *Store) Sessions() ([]Session, error) {
+	return query(s.lone(), sessionFields, "SELECT id, title, created, updated FROM sessions ORDER BY updated DESC, id DESC")
+}
+
+// SetTitle renames a session.
+func (s *Store) SetTitle(id, title string) error {
+	return s.Update(func(t *Tx) error {
+		changed, err := t.exec("UPDATE sessions SET title = ? WHERE id = ?", title, id)
+		if err == nil && changed == 0 {
+			return noSession(id)
+		}
+		return err
+	})
+}
+
+// DeleteSession removes a session with its events, its records and the blobs that nothing else refers to.
+// It returns a *BusyError while a turn is running.
+func (s *Store) DeleteSession(id string) error {
+	release, err := s.LockTurn(id, "a process that is deleting it")
+	if err != nil {
+		return err
+	}
+	defer release()
+	return s.Update(func(t *Tx) error {
+		deleted, err := t.exec("DELETE FROM sessions WHERE id = ?", id)
+		if err != nil {
+			return err
+		}
+		if deleted == 0 {
+			return noSession(id)
+		}
+		for _, statement := range []string{"DELETE FROM events WHERE session = ?", "DELETE FROM records WHERE session = ?"} {
+			if _, err := t.exec(statement, id); err != nil {
+				return err
+			}
+		}
+		if err := t.release("DELETE FROM refs WHERE session = ? RETURNING hash", id); err != nil {
+			return err
+		}
+		return t.revise()
+	})
+}

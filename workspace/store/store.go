@@ -1,0 +1,169 @@
+// Package store keeps a workspace's sessions, events, blobs and drafts in one SQLite database that any number of
+// processes share, with no daemon between them.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+)
+
+var (
+	// ErrNotFound means that there is no such session, event, blob or record.
+	ErrNotFound = errors.New("not found")
+	// ErrDuplicate means that the session already has an event with that key.
+	ErrDuplicate = errors.New("already recorded")
+	// ErrDamaged means that SQLite cannot make sense of the database.
+	ErrDamaged = errors.New("the store is damaged")
+	// ErrNewer means that a later version of Emend has written the database.
+	ErrNewer = errors.New("the store was written by a newer version of Emend")
+)
+
+// migrations are numbered from 1 by position. Released ones never change: add another.
+var migrations = []string{`
+	CREATE TABLE sessions (
+		id TEXT PRIMARY KEY, title TEXT NOT NULL, created INTEGER NOT NULL, updated INTEGER NOT NULL,
+		seq INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+	CREATE TABLE events (
+		session TEXT NOT NULL, seq INTEGER NOT NULL, time INTEGER NOT NULL, type TEXT NOT NULL, key TEXT, data BLOB,
+		UNIQUE (session, seq));
+	CREATE UNIQUE INDEX event_keys ON events (session, key) WHERE key IS NOT NULL;
+	CREATE TABLE blobs (hash TEXT PRIMARY KEY, data BLOB);
+	CREATE TABLE records (
+		kind TEXT NOT NULL, session TEXT NOT NULL, key TEXT NOT NULL, revision INTEGER NOT NULL, data BLOB,
+		UNIQUE (kind, session, key));
+	CREATE TABLE refs (
+		kind TEXT NOT NULL, session TEXT NOT NULL, key TEXT NOT NULL, hash TEXT NOT NULL,
+		PRIMARY KEY (session, kind, key, hash)) WITHOUT ROWID;
+	CREATE INDEX ref_hashes ON refs (hash);
+	CREATE TABLE revision (value INTEGER NOT NULL);
+	INSERT INTO revision VALUES (1);`,
+}
+
+// A Store is safe for concurrent use.
+type Store struct {
+	dir        string
+	db         *sql.DB
+	statements sync.Map   // query → *sql.Stmt
+	writing    sync.Mutex // queues this process's writers, who would otherwise sleep in SQLite's busy handler
+	bell       bell
+}
+
+// Open opens the store in dir, creating it, private to the user, if need be.
+func Open(dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Join(dir, "locks"), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot create the store: %w; set EMEND_HOME to a folder that you can write", err)
+	}
+	s := &Store{dir: dir}
+	// SQLite does not wait for others when it turns WAL on, so openers take turns.
+	unlock, err := s.Lock(context.Background(), "open")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	// SQLite gives its side files the mode of the database. O_EXCL matters: closing any descriptor of a database
+	// that this process already has open would drop its POSIX locks.
+	if file, err := os.OpenFile(s.path(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		file.Close()
+	}
+	address := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(s.path()), "/"),
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(8388608)",
+	}
+	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
+		return nil, s.explain(err)
+	}
+	s.db.SetMaxIdleConns(4)
+	if err := s.migrate(); err != nil {
+		s.db.Close()
+		return nil, s.explain(err)
+	}
+	return s, nil
+}
+
+func (s *Store) path() string { return filepath.Join(s.dir, "store.db") }
+
+func (s *Store) migrate() error {
+	var version int
+	if err := s.db.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		return err
+	}
+	if version > len(migrations) {
+		return fmt.Errorf("%w (%s has format %d, and this version reads up to %d); upgrade Emend",
+			ErrNewer, s.path(), version, len(migrations))
+	}
+	if version == len(migrations) {
+		return nil
+	}
+	if _, err := s.db.Exec("PRAGMA journal_mode = WAL"); err != nil {
+		return err
+	}
+	tx, err := s.db.Begin()
+	if err != nil {
+		return err
+	}
+	script := fmt.Sprintf("%s PRAGMA user_version = %d", strings.Join(migrations[version:], "\n"), len(migrations))
+	if _, err := tx.Exec(script); err != nil {
+		_ = tx.Rollback()
+		return err
+	}
+	return tx.Commit()
+}
+
+// Close ends all watches and closes the database. Locks stay with those who took them.
+func (s *Store) Close() error {
+	s.bell.close()
+	return s.explain(s.db.Close())
+}
+
+// Check reads the whole database and reports any damage.
+func (s *Store) Check() error {
+	var verdict string
+	if err := s.db.QueryRow("PRAGMA integrity_check(1)").Scan(&verdict); err != nil {
+		return s.explain(err)
+	}
+	if verdict != "ok" {
+		return s.damaged(verdict)
+	}
+	return nil
+}
+
+func (s *Store) damaged(detail string) error {
+	return fmt.Errorf("%w (%s); your files are not affected: move %s aside to start with no sessions",
+		ErrDamaged, detail, s.dir)
+}
+
+// explain turns SQLite's errors into a cause and a next step.
+func (s *Store) explain(err error) error {
+	var cause *sqlite.Error
+	if !errors.As(err, &cause) {
+		return err
+	}
+	switch cause.Code() & 0xff {
+	case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
+		return s.damaged(cause.Error())
+	case codes.SQLITE_FULL:
+		return fmt.Errorf("the disk that holds %s is full; free some space and try again", s.path())
+	case codes.SQLITE_IOERR:
+		return fmt.Errorf("cannot use %s (%v); check that its disk is not full or failing", s.path(), cause)
+	case codes.SQLITE_READONLY, codes.SQLITE_CANTOPEN, codes.SQLITE_PERM:
+		return fmt.Errorf("cannot write %s (%v); check its permissions, or set EMEND_HOME to another folder", s.path(), cause)
+	case codes.SQLITE_BUSY:
+		return fmt.Errorf("another process has kept %s locked for 30 s; resume or end it, and try again", s.path())
+	}
+	return fmt.Errorf("store %s: %v", s.path(), cause)
+}
