@@ -12,7 +12,8 @@ import (
 const ignoreFile = ".gitignore"
 
 // builtIn names folders that are never source, for projects whose ignore files do not. It ranks below every ignore
-// file, so "!node_modules" overrides it. Names such as build, dist and vendor are often source, and are left out.
+// file, so "!node_modules" overrides it, as does tracking anything inside. Names such as build, dist and vendor are
+// often source, and are left out.
 var builtIn = sync.OnceValue(func() gitignore.Rules {
 	return gitignore.Parse(`node_modules/
 bower_components/
@@ -134,11 +135,11 @@ func (s *scope) matches(path string, dir bool) bool {
 			return ignored
 		}
 	}
-	ignored, decided := s.repo.Excludes.Match(path, dir)
-	if !decided {
-		ignored, _ = builtIn().Match(path, dir)
+	if ignored, decided := s.repo.Excludes.Match(path, dir); decided {
+		return ignored
 	}
-	return ignored
+	ignored, _ := builtIn().Match(path, dir)
+	return ignored && !s.repo.Tracks(path, dir)
 }
 
 // ignores judges an entry of the scope's folder.

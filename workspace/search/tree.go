@@ -2,6 +2,7 @@
 package search
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,6 +47,7 @@ func (t Tree) abs(rel string) string {
 type lister struct {
 	Tree
 	added map[string]map[string]bool // folder → name → whether it is a folder
+	limit int                        // if positive, the most entries to read of one folder
 }
 
 func (t Tree) lister() *lister {
@@ -69,12 +71,12 @@ func (l *lister) read(dir string, outer *scope, onDisk bool) ([]Item, *scope, er
 	var err error
 	added := l.added[dir]
 	if onDisk {
-		if entries, err = os.ReadDir(l.abs(dir)); added != nil {
+		if entries, err = l.readDisk(dir); added != nil {
 			err = nil
 		}
 	}
 	items := make([]Item, 0, len(entries)+len(added))
-	var hasGit, hasRules bool
+	hasGit, hasRules := false, l.limit > 0 && len(entries) == l.limit
 	add := func(name string, isDir bool, entry fs.DirEntry) {
 		hasGit, hasRules = hasGit || name == ".git", hasRules || name == ignoreFile
 		rel := join(dir, name)
@@ -101,6 +103,23 @@ func (l *lister) read(dir string, outer *scope, onDisk bool) ([]Item, *scope, er
 		items[i].Ignored = s.ignores(items[i].Rel, items[i].Dir)
 	}
 	return items, s, err
+}
+
+func (l *lister) readDisk(dir string) ([]fs.DirEntry, error) {
+	if l.limit <= 0 {
+		return os.ReadDir(l.abs(dir))
+	}
+	f, err := os.Open(l.abs(dir))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	entries, err := f.ReadDir(l.limit)
+	if err == io.EOF {
+		err = nil
+	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
 }
 
 func join(dir, name string) string {

@@ -1,0 +1,34 @@
+//go:build !unix
+
+package search
+
+import (
+	"io"
+	"os"
+)
+
+type file struct{ *os.File }
+
+func open(path string) (file, error) {
+	f, err := os.Open(path)
+	return file{f}, err
+}
+
+// read returns 0 and no error at the end.
+func (f file) read(buf []byte) (int, error) {
+	n, err := f.Read(buf)
+	if err == io.EOF {
+		err = nil
+	}
+	return n, err
+}
+
+func (f file) size() int64 {
+	info, err := f.Stat()
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+func (f file) close() { _ = f.Close() }
