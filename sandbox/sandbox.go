@@ -93,7 +93,7 @@ type Box interface {
 	Info() Info
 	// Root is the workspace's path as commands see it.
 	Root() string
-	// Start runs a command. When ctx ends, the command and all that it started are killed.
+	// Start runs a command. If ctx ends before it does, it and all that it started are killed.
 	Start(ctx context.Context, c Command) (Process, error)
 	// Close kills whatever still runs, and waits for it.
 	Close() error
@@ -132,12 +132,13 @@ type Ending string
 
 // The endings.
 const (
-	TimedOut    Ending = "timeout"
-	Cancelled   Ending = "cancelled" // its context was
-	Stopped     Ending = "stopped"   // by Kill or Close
-	Signalled   Ending = "signal"
-	OutOfMemory Ending = "memory"
-	Lost        Ending = "lost" // the sandbox died under it
+	TimedOut         Ending = "timeout"
+	Cancelled        Ending = "cancelled" // its context was
+	Stopped          Ending = "stopped"   // by Kill or Close
+	Signalled        Ending = "signal"
+	OutOfMemory      Ending = "memory"
+	TooManyProcesses Ending = "processes"
+	Lost             Ending = "lost" // the sandbox died under it
 )
 
 // Exit is the outcome of a command.
@@ -162,6 +163,8 @@ func (e Exit) String() string {
 		s = "killed by a signal"
 	case OutOfMemory:
 		s = "killed at the memory limit"
+	case TooManyProcesses:
+		s = "killed at the process limit"
 	case Lost:
 		s = "outcome unknown: the sandbox stopped"
 	default:

@@ -1,0 +1,123 @@
+// Package environ decides which variables a command gets.
+package environ
+
+import (
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"emend/sandbox"
+)
+
+// unattended keeps programs from waiting for a person.
+var unattended = []string{
+	"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "GH_PAGER=cat", "AWS_PAGER=",
+	"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
+	"GIT_TERMINAL_PROMPT=0", "DEBIAN_FRONTEND=noninteractive",
+}
+
+// portable variables mean the same in a container.
+var portable = strings.Fields(`TZ CI NO_COLOR NODE_ENV RUST_BACKTRACE GOPROXY GOPRIVATE GONOPROXY
+	GONOSUMDB GOSUMDB GOFLAGS PIP_INDEX_URL UV_DEFAULT_INDEX NPM_CONFIG_REGISTRY`)
+
+// local variables describe this machine's toolchains.
+var local = strings.Fields(`PATH USER LOGNAME LANG LANGUAGE LC_* XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME
+	CC CXX AR CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_* CMAKE_* MAKEFLAGS CCACHE_DIR
+	GOROOT GOPATH GOBIN GOCACHE GOMODCACHE GOENV GOTOOLCHAIN GOEXPERIMENT GOOS GOARCH GOAMD64 GOWORK GO111MODULE CGO_*
+	CARGO_* RUSTUP_* RUSTFLAGS RUSTDOCFLAGS
+	NODE_OPTIONS NODE_PATH NVM_* FNM_* VOLTA_HOME PNPM_HOME NPM_CONFIG_* YARN_* COREPACK_* BUN_INSTALL DENO_DIR PLAYWRIGHT_BROWSERS_PATH
+	PYTHON* PYENV_* VIRTUAL_ENV CONDA_* MAMBA_* PIP_* PIPX_* UV_* POETRY_*
+	JAVA_HOME JDK_HOME MAVEN_HOME M2_HOME GRADLE_HOME GRADLE_USER_HOME SDKMAN_DIR ANDROID_HOME ANDROID_SDK_ROOT
+	GEM_HOME GEM_PATH RBENV_* BUNDLE_PATH DOTNET_* NUGET_PACKAGES COMPOSER_HOME PUB_CACHE MIX_HOME HEX_HOME OPAM*
+	ASDF_* MISE_DATA_DIR HOMEBREW_PREFIX NIX_CFLAGS_* NIX_LDFLAGS* NIX_CC* NIX_BINTOOLS* NIX_LD* LOCALE_ARCHIVE`)
+
+// Certificates are the variables that name a file or folder of trusted certificates.
+var Certificates = strings.Fields(`SSL_CERT_FILE SSL_CERT_DIR NIX_SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE
+	NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO`)
+
+var proxies = strings.Fields(`HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY`)
+
+var (
+	secretName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)token|secret|pass|credential|auth|key|cookie|extraheader`)
+	})
+	userInfo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\b(https?|socks\w*)://[^/\s"'<]*@`) })
+)
+
+// SecretName reports whether a variable or a setting is named like a credential.
+func SecretName(name string) bool { return secretName().MatchString(name) }
+
+// StripLogins removes the user and password from every URL in text.
+func StripLogins(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return userInfo().ReplaceAllString(text, "$1://")
+}
+
+// Whole is the user's environment less the dropped variables.
+func Whole(s sandbox.Settings) []string {
+	return build(s, func(_, value string) (string, bool) { return value, true })
+}
+
+// Native is the allowlist for a sandbox that runs this machine's programs.
+func Native(s sandbox.Settings, network bool) []string {
+	return allow(s, network, slices.Concat(portable, local, Certificates))
+}
+
+// Container is the allowlist for a sandbox that has programs of its own.
+func Container(s sandbox.Settings, network bool) []string { return allow(s, network, portable) }
+
+func allow(s sandbox.Settings, network bool, allowed []string) []string {
+	env := build(s, func(name, value string) (string, bool) {
+		if matches(s.Pass, name) {
+			return value, true
+		}
+		// Without the network, a proxy would only swallow requests meant for the loopback.
+		listed := matches(allowed, name) || network && matches(proxies, name)
+		if !listed || SecretName(name) {
+			return "", false
+		}
+		return StripLogins(value), true
+	})
+	// .git is read-only, so git should not try to refresh its index.
+	return slices.Clip(append(env, "GIT_OPTIONAL_LOCKS=0"))
+}
+
+func build(s sandbox.Settings, admit func(name, value string) (string, bool)) []string {
+	var env []string
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		replaced := slices.ContainsFunc(unattended, func(fixed string) bool { return strings.HasPrefix(fixed, name+"=") })
+		if replaced || matches(s.Drop, name) {
+			continue
+		}
+		if value, ok := admit(name, value); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return slices.Clip(append(env, unattended...))
+}
+
+// matches ignores case, as Windows does, and as npm and curl do for their own variables.
+func matches(patterns []string, name string) bool {
+	name = strings.ToUpper(name)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(strings.ToUpper(pattern), name)
+		return ok
+	})
+}
+
+// Openings describes the variables that the user lets through.
+func Openings(s sandbox.Settings) []string {
+	var openings []string
+	for _, name := range s.Pass {
+		if !matches(s.Drop, name) {
+			openings = append(openings, "variable "+name)
+		}
+	}
+	return openings
+}
