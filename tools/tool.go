@@ -75,6 +75,8 @@ type Exit struct {
 	Ended   string `json:"ended,omitempty"`
 	Sandbox string `json:"sandbox"` // native, docker, none or host
 	Millis  int64  `json:"millis"`
+	// Rewrote lists the existing project files that a check changed or deleted in the shadow.
+	Rewrote []string `json:"rewrote,omitempty"`
 	// Output is the bounded head and tail of what the command printed.
 	Output string `json:"-"`
 }

@@ -1,0 +1,224 @@
+// Package session defines the events of a conversation, and what is derived from them.
+package session
+
+import (
+	"encoding/json"
+	"time"
+
+	"emend/agent/model"
+	"emend/agent/verify"
+	"emend/sandbox"
+	"emend/tools"
+	"emend/workspace"
+)
+
+// The types of event. Each comment lists the fields that the type uses.
+const (
+	TurnStarted       = "turn_started"       // Text (the task), Setup
+	Overview          = "overview"           // Text: the workspace as the system prompt describes it
+	Input             = "input"              // Message, Request, Through, Seen: what a model is told
+	Delta             = "delta"              // Text, Thinking: a preview, replaced by the next Message or Retry
+	Retry             = "retry"              // Text
+	Message           = "message"            // Message, Text, Usage, Cost: a model's whole reply
+	ToolCall          = "tool_call"          // Call
+	ToolOutput        = "tool_output"        // Call (its ID alone), Text
+	ToolResult        = "tool_result"        // Call, Text, Outcome, Exit, Hunks, Seen, Accept
+	ApprovalRequested = "approval_requested" // Approval
+	ApprovalAnswered  = "approval_answered"  // Answer
+	Steer             = "steer"              // Text
+	Cancel            = "cancel"             //
+	Notice            = "notice"             // Text
+	Guard             = "guard"              // Judgement, Through, Usage, Cost
+	Todo              = "todo"               // Todos
+	CheckStarted      = "check_started"      // Check, Call (the ID that its ToolOutput carries)
+	CheckFinished     = "check_finished"     // Result
+	Verdict           = "verdict"            // Verdict, Text (its summary)
+	Accepted          = "accepted"           // Accept, Hunks, Files, By, Text (a label)
+	Rejected          = "rejected"           // Hunks, Text (the reason), By
+	Undone            = "undone"             // Accept, Hunks, Files
+	Compacted         = "compacted"          // Compaction, Usage, Cost
+	TurnEnded         = "turn_ended"         // End
+)
+
+// The agents other than the coding agent, whose name is "".
+const (
+	Debugger   = "debugger"
+	Researcher = "researcher"
+)
+
+// The outcomes of a tool call.
+const (
+	OK        = "ok"
+	Failed    = "failed"
+	Denied    = "denied"
+	Cancelled = "cancelled"
+	Unknown   = "unknown" // Emend was stopped during the call, which is never run again
+)
+
+// ByPolicy marks a decision that the --edits policy made, which the model need not be told of.
+const ByPolicy = "policy"
+
+// An Event is one step of a session. Type says which of the other fields are set.
+type Event struct {
+	Session string    `json:"session,omitempty"`
+	Seq     int64     `json:"seq,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	Type    string    `json:"type,omitempty"`
+	Agent   string    `json:"agent,omitempty"`
+
+	Text     string `json:"text,omitempty"`
+	Thinking bool   `json:"thinking,omitempty"`
+	Setup    *Setup `json:"setup,omitempty"`
+
+	Message *model.Message `json:"message,omitempty"`
+	// Request marks an Input as the user's own words, which a summary keeps.
+	Request bool `json:"request,omitempty"`
+	// Through is the last event whose news an Input passes on, or the Input that a Guard judged.
+	Through int64        `json:"through,omitempty"`
+	Usage   *model.Usage `json:"usage,omitempty"`
+	Cost    *float64     `json:"cost,omitempty"` // in US dollars; absent when the price is unknown
+
+	Call     *Call             `json:"call,omitempty"`
+	Outcome  string            `json:"outcome,omitempty"`
+	Exit     *tools.Exit       `json:"exit,omitempty"`
+	Seen     map[string]string `json:"seen,omitempty"`
+	Approval *Approval         `json:"approval,omitempty"`
+	Answer   *Answer           `json:"answer,omitempty"`
+
+	Hunks  []HunkRef `json:"hunks,omitempty"`
+	Files  []string  `json:"files,omitempty"`
+	Accept string    `json:"accept,omitempty"`
+	By     string    `json:"by,omitempty"`
+
+	Judgement  *Judgement      `json:"judgement,omitempty"`
+	Todos      []TodoItem      `json:"todos,omitempty"`
+	Check      *verify.Check   `json:"check,omitempty"`
+	Result     *verify.Result  `json:"result,omitempty"`
+	Verdict    *verify.Verdict `json:"verdict,omitempty"`
+	Compaction *Compaction     `json:"compaction,omitempty"`
+	End        *End            `json:"end,omitempty"`
+}
+
+// A Setup is what was in force for a turn.
+type Setup struct {
+	Kind      string       `json:"kind"` // task, fix, verify or compact
+	Mode      string       `json:"mode"`
+	Provider  string       `json:"provider,omitempty"`
+	Model     string       `json:"model,omitempty"`
+	Reasoning string       `json:"reasoning,omitempty"`
+	Window    int          `json:"window,omitempty"` // in tokens
+	Edits     string       `json:"edits"`
+	Guard     string       `json:"guard"`
+	Sandbox   sandbox.Info `json:"sandbox"`
+	Holder    string       `json:"holder"` // the program that runs the turn
+}
+
+// The kinds of turn.
+const (
+	KindTask    = "task"
+	KindFix     = "fix"
+	KindVerify  = "verify"
+	KindCompact = "compact"
+)
+
+// A Call describes a tool call for people.
+type Call struct {
+	ID        string          `json:"id"`
+	Tool      string          `json:"tool,omitempty"`
+	Title     string          `json:"title,omitempty"`
+	Effect    tools.Effect    `json:"effect,omitempty"`
+	Paths     []string        `json:"paths,omitempty"`
+	Command   string          `json:"command,omitempty"`
+	Directory string          `json:"directory,omitempty"`
+	Where     string          `json:"where,omitempty"`
+	Args      json.RawMessage `json:"args,omitempty"` // only where nothing else shows what will be sent
+}
+
+// A HunkRef names a hunk as it was at the time of an event.
+type HunkRef struct {
+	ID      string `json:"id"`
+	Path    string `json:"path"`
+	From    string `json:"from,omitempty"`
+	Kind    string `json:"kind"`
+	Line    int    `json:"line"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+}
+
+// Refs names hunks without their text.
+func Refs(hunks []workspace.Hunk) []HunkRef {
+	var refs []HunkRef
+	for _, h := range hunks {
+		refs = append(refs, HunkRef{h.ID, h.Path, h.From, h.Kind, h.Line, len(h.New), len(h.Old)})
+	}
+	return refs
+}
+
+// A Judgement is the answer of a side call, or of the local shortcut that stands in for one.
+type Judgement struct {
+	Check  string `json:"check"` // triage, reflection or output
+	Route  string `json:"route,omitempty"`
+	Block  bool   `json:"block"`
+	Reason string `json:"reason,omitempty"`
+	Error  string `json:"error,omitempty"` // the call failed
+}
+
+// A TodoItem is one line of the agent's visible plan.
+type TodoItem struct {
+	Text   string `json:"text"`
+	Status string `json:"status"` // pending, in_progress or completed
+}
+
+// A Compaction records what the model can no longer see.
+type Compaction struct {
+	// Elided are the calls, up to the event ElidedThrough, whose output gave way to a marker.
+	Elided        []string `json:"elided,omitempty"`
+	ElidedThrough int64    `json:"elidedThrough,omitempty"`
+	// Summary replaces every message up to and including the event Through.
+	Summary string `json:"summary,omitempty"`
+	Through int64  `json:"through,omitempty"`
+	// Requests are the user's own words among the replaced messages.
+	Requests []string `json:"requests,omitempty"`
+	Before   int      `json:"before"` // estimated tokens
+	After    int      `json:"after"`
+}
+
+// The statuses of an End.
+const (
+	StatusDone        = "done"
+	StatusError       = "error"
+	StatusCancelled   = "cancelled"
+	StatusBudget      = "budget"
+	StatusStopped     = "stopped"     // the user denied a call and asked to stop
+	StatusBlocked     = "blocked"     // a guardrail refused the task or the answer
+	StatusInterrupted = "interrupted" // the process died
+)
+
+// An End is the result of a turn.
+type End struct {
+	Status string `json:"status"`
+	Error  string `json:"error,omitempty"`
+	// Answer is the text to show as the result. If Overruled, it replaces the model's last message.
+	Answer    string          `json:"answer"`
+	Overruled bool            `json:"overruled,omitempty"`
+	Verdict   *verify.Verdict `json:"verdict"`
+	Files     []string        `json:"files"`   // changed by this turn
+	Denials   []Denial        `json:"denials"` // of this turn
+	Pending   int             `json:"pending"` // hunks left to review
+	// CarryOut means that this was a finished plan, which a front end may offer to carry out.
+	CarryOut bool        `json:"carryOut,omitempty"`
+	Steps    int         `json:"steps"`
+	Usage    model.Usage `json:"usage"`
+	Cost     *float64    `json:"cost,omitempty"`
+	Millis   int64       `json:"millis"`
+	ExitCode int         `json:"exitCode"`
+}
+
+// A Denial is a call that did not run.
+type Denial struct {
+	Tool   string `json:"tool"`
+	Title  string `json:"title"`
+	Reason string `json:"reason"`
+	// Unattended means that it needed an answer, and there was no one to ask.
+	Unattended bool `json:"unattended,omitempty"`
+}

@@ -1,0 +1,219 @@
+package session
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"emend/agent/model"
+)
+
+// UnknownOutcome is the result of a call during which Emend was stopped.
+const UnknownOutcome = "Outcome unknown: Emend was stopped during this call, and did not run it again. Check what happened before you rely on it."
+
+// A History is what one agent's model sees. It changes only through Apply, so a resumed one equals the live one.
+type History struct {
+	Entries []Entry
+	// Seen holds the hash of each file's content as the model last saw it.
+	Seen map[string]string
+	// Told is the last event whose news the model has had.
+	Told int64
+	// Compactions counts the rewrites, between which the history only grows.
+	Compactions int
+	// Requests are the user's words that a summary has replaced.
+	Requests []string
+
+	// The provider's own count of tokens for the first counted entries, with the system prompt and tools.
+	tokens, counted int
+}
+
+// An Entry is a message and the event that it came from. Results share the Seq of their calls, so no cut parts them.
+type Entry struct {
+	Seq     int64
+	Request bool
+	Message model.Message
+}
+
+// Load returns the history of the session's coding agent.
+func Load(l Log) (*History, error) {
+	compactions, err := l.Events(0, Compacted)
+	if err != nil {
+		return nil, err
+	}
+	var from int64
+	for _, e := range compactions {
+		if e.Agent == "" {
+			from = max(from, e.Compaction.Through)
+		}
+	}
+	events, err := l.Events(from, Input, Message, ToolResult, Guard, Compacted)
+	h := &History{Told: from}
+	for _, e := range events {
+		if e.Agent == "" {
+			h.Apply(e)
+		}
+	}
+	return h, err
+}
+
+// Apply takes in one event. Types that the model does not see change nothing.
+func (h *History) Apply(e Event) {
+	switch e.Type {
+	case Input:
+		h.Entries = append(h.Entries, Entry{e.Seq, e.Request, *e.Message})
+		h.Told = max(h.Told, e.Through)
+		h.see(e.Seen)
+	case Message:
+		h.reply(e)
+	case ToolResult:
+		h.result(e)
+	case Guard:
+		// A refused task must not reach the model with the next one.
+		if e.Judgement.Block {
+			h.Entries = slices.DeleteFunc(h.Entries, func(entry Entry) bool { return entry.Seq == e.Through })
+		}
+	case Compacted:
+		h.compact(*e.Compaction)
+	}
+}
+
+func (h *History) reply(e Event) {
+	if len(e.Message.Parts) > 0 {
+		h.Entries = append(h.Entries, Entry{Seq: e.Seq, Message: *e.Message})
+	}
+	if e.Usage != nil && e.Usage.Input > 0 {
+		h.tokens, h.counted = e.Usage.Input+e.Usage.Output, len(h.Entries)
+	}
+	// Every call has a result from the start, so the history is valid wherever Emend is stopped.
+	results := model.Message{Role: model.User}
+	for _, c := range e.Message.Calls() {
+		results.Parts = append(results.Parts, model.Part{Result: &model.Result{ID: c.ID, Name: c.Name, Text: UnknownOutcome, Failed: true}})
+	}
+	if len(results.Parts) > 0 {
+		h.Entries = append(h.Entries, Entry{Seq: e.Seq, Message: results})
+	}
+}
+
+func (h *History) result(e Event) {
+	if len(h.Entries) == 0 {
+		return
+	}
+	for _, p := range h.Entries[len(h.Entries)-1].Message.Parts {
+		if p.Result != nil && p.Result.ID == e.Call.ID {
+			p.Result.Text, p.Result.Failed = e.Text, e.Outcome != OK
+			h.see(e.Seen)
+			return
+		}
+	}
+}
+
+func (h *History) see(seen map[string]string) {
+	if h.Seen == nil {
+		h.Seen = map[string]string{}
+	}
+	for path, hash := range seen {
+		if h.Seen[path] = hash; hash == "" {
+			delete(h.Seen, path)
+		}
+	}
+}
+
+func (h *History) compact(c Compaction) {
+	var kept []Entry
+	if c.Through > 0 {
+		h.Requests = c.Requests
+		kept = append(kept, Entry{Seq: c.Through, Message: Say(recap(c))})
+	}
+	for _, entry := range h.Entries {
+		if entry.Seq <= c.Through {
+			continue
+		}
+		// Signed thinking is bound to everything before it, so none survives a rewrite.
+		for _, m := range model.WithoutThinking([]model.Message{entry.Message}) {
+			m.Parts = slices.Clone(m.Parts)
+			for i, p := range m.Parts {
+				if p.Result != nil && entry.Seq <= c.ElidedThrough && Elidable(p.Result) {
+					marker := *p.Result
+					marker.Text = fmt.Sprintf("[elided to save room: %d bytes, sha256 %.6x. Repeat the call if you need it.]", len(marker.Text), sha256.Sum256([]byte(marker.Text)))
+					m.Parts[i].Result = &marker
+				}
+			}
+			kept = append(kept, Entry{entry.Seq, entry.Request, m})
+		}
+	}
+	h.Entries, h.tokens, h.counted = kept, 0, 0
+	h.Compactions++
+}
+
+// Elidable reports whether a marker would be much shorter than the result.
+func Elidable(r *model.Result) bool { return len(r.Text) > 256 }
+
+func recap(c Compaction) string {
+	var b strings.Builder
+	b.WriteString("The earlier conversation was summarised to save room.\n")
+	for _, request := range c.Requests {
+		fmt.Fprintf(&b, "\n<earlier_request>\n%s\n</earlier_request>\n", request)
+	}
+	fmt.Fprintf(&b, "\n<summary>\n%s\n</summary>", c.Summary)
+	return b.String()
+}
+
+// With returns a copy of the history as it would be after c.
+func (h *History) With(c Compaction) *History {
+	after := *h
+	after.Seen = maps.Clone(h.Seen)
+	after.compact(c)
+	return &after
+}
+
+// Messages returns the conversation to send.
+func (h *History) Messages() []model.Message {
+	messages := make([]model.Message, len(h.Entries))
+	for i, e := range h.Entries {
+		messages[i] = e.Message
+	}
+	return messages
+}
+
+// Tokens estimates the size of the next request, of which the system prompt and tools take fixed tokens.
+func (h *History) Tokens(fixed int) int {
+	estimate, since := fixed, 0
+	for i, e := range h.Entries {
+		n := e.Tokens()
+		estimate += n
+		if i >= h.counted {
+			since += n
+		}
+	}
+	// Some servers count only what they did not cache or drop, so their count can only raise the estimate.
+	return max(estimate, h.tokens+since)
+}
+
+// Tokens estimates the size of the message.
+func (e Entry) Tokens() int {
+	const perPart, perImage = 8, 1500
+	tokens := 0
+	for _, p := range e.Message.Parts {
+		size := len(p.Text)
+		switch {
+		case p.Call != nil:
+			size += len(p.Call.Args)
+		case p.Result != nil:
+			size += len(p.Result.Text)
+		case p.Image != nil:
+			tokens += perImage
+		}
+		tokens += perPart + Tokens(size)
+	}
+	return tokens
+}
+
+// Tokens estimates how many tokens so many bytes of code or prose take.
+func Tokens(bytes int) int { return bytes / 4 }
+
+// Say returns a user message that holds text.
+func Say(text string) model.Message {
+	return model.Message{Role: model.User, Parts: []model.Part{{Text: text}}}
+}

@@ -1,0 +1,89 @@
+package session
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/sourcegraph/conc/iter"
+
+	"emend/workspace/store"
+)
+
+// ErrAnswered means that another answer came first.
+var ErrAnswered = errors.New("that question has already been answered")
+
+// A Log reads and appends the events of one session.
+type Log struct {
+	Store *store.Store
+	ID    string
+}
+
+// Append stores events in one transaction, and returns the last with its number.
+func (l Log) Append(events ...Event) (Event, error) {
+	rows := make([]store.Event, len(events))
+	for i, e := range events {
+		rows[i].Type = e.Type
+		if e.Type == ApprovalAnswered {
+			rows[i].Key = "answer:" + e.Answer.ID
+		}
+		if e.Type == Message {
+			e.Text = "" // derived on reading
+		}
+		e.Type = ""
+		var b bytes.Buffer
+		enc := json.NewEncoder(&b)
+		enc.SetEscapeHTML(false)
+		if err := enc.Encode(e); err != nil {
+			return Event{}, fmt.Errorf("encoding a %s event: %w", rows[i].Type, err)
+		}
+		rows[i].Data = bytes.TrimSpace(b.Bytes())
+	}
+	rows, err := l.Store.Append(l.ID, rows...)
+	if errors.Is(err, store.ErrDuplicate) {
+		return Event{}, ErrAnswered
+	}
+	if err != nil {
+		return Event{}, err
+	}
+	last, row := events[len(events)-1], rows[len(rows)-1]
+	last.Session, last.Seq, last.Time = l.ID, row.Seq, row.Time
+	return last, nil
+}
+
+// Events returns the events numbered above after, of the given types or of all.
+func (l Log) Events(after int64, types ...string) ([]Event, error) {
+	rows, err := l.Store.Events(l.ID, after, types...)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	// Decoding is most of the cost of resuming a long session.
+	workers := min(runtime.GOMAXPROCS(0), 1+len(rows)/256)
+	return iter.Mapper[store.Event, Event]{MaxGoroutines: workers}.MapErr(rows, decode)
+}
+
+// Last returns the newest event of the given types, or of any. Its Seq is 0 if there is none.
+func (l Log) Last(types ...string) (Event, error) {
+	row, err := l.Store.Last(l.ID, types...)
+	if errors.Is(err, store.ErrNotFound) {
+		return Event{}, nil
+	}
+	if err != nil {
+		return Event{}, err
+	}
+	return decode(&row)
+}
+
+func decode(row *store.Event) (Event, error) {
+	var e Event
+	if err := json.Unmarshal(row.Data, &e); err != nil {
+		return e, fmt.Errorf("event %d of session %s is damaged (%w); start a new session", row.Seq, row.Session, err)
+	}
+	e.Session, e.Seq, e.Time, e.Type = row.Session, row.Seq, row.Time.UTC(), row.Type
+	if e.Type == Message && e.Message != nil {
+		e.Text = e.Message.Text()
+	}
+	return e, nil
+}

@@ -1,0 +1,141 @@
+package session
+
+import (
+	"fmt"
+	"strings"
+
+	"emend/agent/verify"
+	"emend/sandbox"
+	"emend/workspace/text"
+)
+
+// String is the report as plain text that is safe to print.
+func (r Report) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Session %s\n", r.Session)
+	for i, t := range r.Turns {
+		fmt.Fprintf(&b, "\nTurn %d: %s\n", i+1, Line(t.Task, 200))
+		t.write(&b)
+	}
+	if len(r.Changes) > 0 {
+		b.WriteString("\nChanges\n")
+	}
+	for _, c := range r.Changes {
+		fmt.Fprintf(&b, "  %-10s %s %s%s\n", c.Fate, c.ID, c.HunkRef, suffix(": ", Line(c.Reason, 200)))
+	}
+	fmt.Fprintf(&b, "\nTokens: %s\n", r.Spend)
+	if r.Verdict == nil {
+		b.WriteString("Not verified\n")
+	} else {
+		b.WriteString(r.Verdict.Text() + "\n")
+	}
+	return text.Printable(b.String())
+}
+
+func (t TurnReport) write(b *strings.Builder) {
+	row := func(name, value string) { fmt.Fprintf(b, "  %-9s %s\n", name, value) }
+	row("status", t.Status+suffix(": ", Line(t.Error, 400)))
+	if t.Setup.Model != "" {
+		row("model", fmt.Sprintf("%s/%s, %s mode, edits: %s", t.Setup.Provider, t.Setup.Model, t.Setup.Mode, t.Setup.Edits))
+	}
+	row("sandbox", DescribeSandbox(t.Setup.Sandbox))
+	for _, c := range t.Commands {
+		row("command", Line(c.Command, 200)+suffix(", ", c.Where)+": "+c.ending())
+	}
+	for _, a := range t.Approvals {
+		answer := a.Answer
+		if answer == "" {
+			answer = "no answer"
+		}
+		row("approval", Line(a.Title, 200)+": "+answer+suffix(" by ", a.By)+suffix(", ", Line(a.Reason, 200)))
+	}
+	for _, d := range t.Denials {
+		row("denied", Line(d.Title, 200)+": "+Line(d.Reason, 200))
+	}
+	for _, c := range t.Checks {
+		row("check", c.Summary())
+	}
+	if t.Repairs > 0 {
+		row("repairs", fmt.Sprint(t.Repairs))
+	}
+	if t.Verdict != "" {
+		row("verdict", t.Verdict)
+	}
+	row("tokens", t.Spend.String())
+}
+
+func (c CommandReport) ending() string {
+	switch {
+	case c.Exit != nil && c.Exit.Code != nil:
+		return fmt.Sprintf("exit code %d", *c.Exit.Code)
+	case c.Exit != nil:
+		return "no exit code (" + c.Exit.Ended + ")"
+	case c.Outcome == OK:
+		return "started in the background"
+	case c.Outcome == Unknown:
+		return "outcome unknown"
+	}
+	return c.Outcome
+}
+
+// String is the hunk's place and size, such as "main.go:12 (+3 -1)".
+func (h HunkRef) String() string {
+	switch h.Kind {
+	case "edit":
+		return fmt.Sprintf("%s:%d (+%d -%d)", h.Path, h.Line, h.Added, h.Removed)
+	case "move":
+		return fmt.Sprintf("%s (moved from %s)", h.Path, h.From)
+	case "create":
+		return fmt.Sprintf("%s (new, +%d)", h.Path, h.Added)
+	case "delete":
+		return h.Path + " (deleted)"
+	}
+	return fmt.Sprintf("%s (%s)", h.Path, h.Kind)
+}
+
+// DescribeSandbox names the sandbox in force and what it lets through, in one line.
+func DescribeSandbox(info sandbox.Info) string {
+	line := info.Name
+	if !info.Confined {
+		line += " (commands ask first, and run unconfined)"
+	}
+	if len(info.Openings) > 0 {
+		line += ", open to " + strings.Join(info.Openings, ", ") + " (effects there cannot be undone)"
+	}
+	return line
+}
+
+// Brief is the short report that ends a turn, a fact a line, safe to print and with no final newline.
+func (e End) Brief() string {
+	var lines []string
+	if len(e.Files) > 0 {
+		lines = append(lines, "Changed: "+Line(strings.Join(e.Files, ", "), 300))
+	}
+	for _, d := range e.Denials {
+		lines = append(lines, "Denied: "+Line(d.Title, 120)+" ("+Line(d.Reason, 160)+")")
+	}
+	switch {
+	case e.Verdict != nil && e.Verdict.Status != verify.Skipped:
+		lines = append(lines, e.Verdict.Text())
+	case e.Verdict != nil:
+		lines = append(lines, "Not verified"+suffix(": ", e.Verdict.Reason))
+	case len(e.Files) > 0:
+		lines = append(lines, "Not verified")
+	}
+	if e.Usage.Input > 0 {
+		lines = append(lines, "Used "+Spend{Usage: e.Usage, Cost: e.Cost}.String())
+	}
+	return text.Printable(strings.Join(lines, "\n"))
+}
+
+// Line fits s on one printable line of at most limit bytes.
+func Line(s string, limit int) string {
+	return text.Clip(strings.Join(strings.Fields(text.Printable(text.Clip(s, 4*limit))), " "), limit)
+}
+
+func suffix(separator, s string) string {
+	if s == "" {
+		return ""
+	}
+	return separator + s
+}

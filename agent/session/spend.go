@@ -1,0 +1,61 @@
+package session
+
+import (
+	"fmt"
+
+	"emend/agent/model"
+)
+
+// Spend is what model calls used.
+type Spend struct {
+	Calls int         `json:"calls"`
+	Usage model.Usage `json:"usage"`
+	// Cost is in US dollars. It is absent if the price of any call is unknown.
+	Cost *float64 `json:"cost,omitempty"`
+}
+
+// Add counts the model call that e records, if it records one.
+func (s *Spend) Add(e Event) {
+	if e.Usage == nil {
+		return
+	}
+	switch {
+	case e.Cost == nil || s.Calls > 0 && s.Cost == nil:
+		s.Cost = nil
+	case s.Cost == nil:
+		s.Cost = new(*e.Cost)
+	default:
+		s.Cost = new(*s.Cost + *e.Cost)
+	}
+	s.Calls++
+	s.Usage = s.Usage.Add(*e.Usage)
+}
+
+// Total sums the model calls among events.
+func Total(events []Event) Spend {
+	var s Spend
+	for _, e := range events {
+		s.Add(e)
+	}
+	return s
+}
+
+// String is one line, such as "12,400 tokens in (9,000 cached), 310 out, $0.0121".
+func (s Spend) String() string {
+	line := grouped(s.Usage.Input) + " tokens in"
+	if s.Usage.CacheRead > 0 {
+		line += " (" + grouped(s.Usage.CacheRead) + " cached)"
+	}
+	line += ", " + grouped(s.Usage.Output) + " out"
+	if s.Cost != nil {
+		line += fmt.Sprintf(", $%.4f", *s.Cost)
+	}
+	return line
+}
+
+func grouped(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+}
