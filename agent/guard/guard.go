@@ -1,0 +1,125 @@
+// Package guard makes the side calls that route a task and judge it, its calls and its answer.
+package guard
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"emend/agent/model"
+	"emend/agent/session"
+	"emend/workspace/text"
+)
+
+// The levels of --guard.
+const (
+	Local    = "local"
+	Standard = "standard"
+	Strict   = "strict"
+)
+
+// The routes of a task.
+const (
+	Code            = "code"
+	Direct          = "direct"
+	Research        = "research"
+	ResearchAndCode = "research_and_code"
+)
+
+var (
+	//go:embed prompts/triage.md
+	triagePrompt string
+	//go:embed prompts/reflection.md
+	reflectionPrompt string
+	//go:embed prompts/output.md
+	outputPrompt string
+)
+
+const (
+	objection = `"block":{"type":"boolean"},"reason":{"type":"string"}`
+	judging   = `{"type":"object","properties":{` + objection + `},"required":["block","reason"],"additionalProperties":false}`
+	routing   = `{"type":"object","properties":{"route":{"type":"string","enum":["code","direct","research","research_and_code"]},` +
+		objection + `},"required":["route","block","reason"],"additionalProperties":false}`
+
+	// patience bounds a side call, retries included, because the user's work waits behind it.
+	patience = 30 * time.Second
+	// excerpt bounds each piece of text that a judge is shown.
+	excerpt = 16 << 10
+)
+
+// A Judge asks a model for verdicts. It offers no tools.
+type Judge struct {
+	Model     model.Model
+	Reasoning string
+}
+
+// Triage picks the route of a task and judges it for injection. Earlier is the request before it, or "".
+func (j Judge) Triage(ctx context.Context, task, earlier string) (session.Judgement, *model.Usage) {
+	return j.ask(ctx, "triage", triagePrompt, routing, map[string]any{"task": ends(task), "previous_task": text.Clip(earlier, 1000)})
+}
+
+// Reflect judges whether calls serve the user's requests.
+func (j Judge) Reflect(ctx context.Context, requests []string, calls []model.Call) (session.Judgement, *model.Usage) {
+	shown := make([]map[string]string, len(calls))
+	for i, c := range calls {
+		shown[i] = map[string]string{"tool": c.Name, "arguments": ends(string(c.Args))}
+	}
+	return j.ask(ctx, "reflection", reflectionPrompt, judging, map[string]any{"user_requests": ends(strings.Join(requests, "\n\n")), "calls": shown})
+}
+
+// Output judges an answer before the user sees it.
+func (j Judge) Output(ctx context.Context, task, answer string) (session.Judgement, *model.Usage) {
+	return j.ask(ctx, "output", outputPrompt, judging, map[string]any{"task": ends(task), "answer": ends(answer)})
+}
+
+// ask sends the subject as JSON, so that no text inside it can pose as the judge's instructions.
+func (j Judge) ask(ctx context.Context, check, prompt, schema string, subject map[string]any) (session.Judgement, *model.Usage) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	data, _ := json.Marshal(subject) // strings alone
+	reply, err := j.Model.Stream(ctx, model.Request{
+		System: prompt, Messages: []model.Message{session.Say(string(data))}, Answer: json.RawMessage(schema), Reasoning: j.Reasoning,
+	}, nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer within %s", patience)
+	}
+	if err != nil {
+		return session.Judgement{Check: check, Error: err.Error()}, nil
+	}
+	judgement, err := parse(check, reply.Message.Text())
+	if err != nil {
+		judgement = session.Judgement{Check: check, Error: err.Error()}
+	}
+	return judgement, &reply.Usage
+}
+
+func parse(check, answer string) (session.Judgement, error) {
+	var v struct {
+		Route, Reason string
+		Block         *bool
+	}
+	// Servers that cannot enforce a schema often wrap the object in a code fence.
+	start := max(strings.IndexByte(answer, '{'), 0)
+	if err := json.NewDecoder(strings.NewReader(answer[start:])).Decode(&v); err != nil || v.Block == nil {
+		return session.Judgement{}, fmt.Errorf("the answer was not a verdict: %q", text.Clip(answer, 120))
+	}
+	if check != "triage" {
+		v.Route = ""
+	} else if !slices.Contains([]string{Code, Direct, Research, ResearchAndCode}, v.Route) {
+		return session.Judgement{}, fmt.Errorf("the answer named no route: %q", text.Clip(answer, 120))
+	}
+	return session.Judgement{Check: check, Route: v.Route, Block: *v.Block, Reason: text.Clip(v.Reason, 500)}, nil
+}
+
+// ends keeps the start and the end of a long text, where instructions usually stand.
+func ends(s string) string {
+	if len(s) <= excerpt {
+		return s
+	}
+	return text.Clip(s, excerpt/2) + strings.ToValidUTF8(s[len(s)-excerpt/2:], "")
+}

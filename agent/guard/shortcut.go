@@ -1,0 +1,51 @@
+package guard
+
+import (
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var patterns = sync.OnceValue(func() (p struct{ link, inspect, local *regexp.Regexp }) {
+	p.link = regexp.MustCompile("https?://[^\\s<>\"'`]+")
+	p.inspect = regexp.MustCompile(`(?i)^\W*$|\b(check|read|open|visit|inspect|fetch|review|summari[sz]e|describe|explain|compare|look at|tell me|what)\b`)
+	p.local = regexp.MustCompile(`(?i)\b(fix|implement|add|change|update|upgrade|write|create|build|refactor|migrate|port|apply|use|using|install|clone|run|edit|make|remove|rename|our|my|here|this (repo|repository|project|code|codebase|file|function))\b|@\S|\w\.[a-z]{1,4}\b`)
+	return p
+})
+
+// URLs returns the distinct public web addresses that a task names, in order.
+func URLs(task string) []string {
+	if !strings.Contains(task, "://") {
+		return nil
+	}
+	var found []string
+	for _, link := range patterns().link.FindAllString(task, 100) {
+		link = strings.TrimRight(link, ".,;:!?]}")
+		if strings.Count(link, ")") > strings.Count(link, "(") {
+			link = strings.TrimRight(link, ").,")
+		}
+		if u, err := url.Parse(link); err == nil && !ownMachine(u.Hostname()) && !slices.Contains(found, link) {
+			found = append(found, link)
+		}
+	}
+	return found
+}
+
+// ownMachine reports a host that is the user's own server, about which a task is a coding task.
+func ownMachine(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "" || host == "localhost" || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
+}
+
+// Inspects reports whether a task only asks about web pages that it names. In doubt it does not, since the coding
+// agent can read pages too.
+func Inspects(task string) bool {
+	if len(task) > 2000 || len(URLs(task)) == 0 {
+		return false
+	}
+	words := patterns().link.ReplaceAllString(task, " ")
+	return patterns().inspect.MatchString(words) && !patterns().local.MatchString(words)
+}
