@@ -1,0 +1,112 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"unicode"
+)
+
+// Dirs are Emend's own folders. None need exist yet.
+type Dirs struct{ Config, State, Cache string }
+
+// Locate returns the folders under EMEND_HOME, or else the platform's usual ones.
+func Locate() (Dirs, error) {
+	if home := os.Getenv("EMEND_HOME"); home != "" {
+		home, err := filepath.Abs(home)
+		return Dirs{filepath.Join(home, "config"), filepath.Join(home, "state"), filepath.Join(home, "cache")}, err
+	}
+	config, configErr := os.UserConfigDir()
+	cache, cacheErr := os.UserCacheDir()
+	d := Dirs{Config: filepath.Join(config, "emend"), Cache: filepath.Join(cache, "emend")}
+	var homeErr error
+	switch state := os.Getenv("XDG_STATE_HOME"); {
+	case runtime.GOOS == "windows": // a roaming profile is no place for databases
+		d.State, d.Cache = filepath.Join(d.Cache, "state"), filepath.Join(d.Cache, "cache")
+	case runtime.GOOS == "darwin":
+		d.State = filepath.Join(d.Config, "state")
+	case filepath.IsAbs(state):
+		d.State = filepath.Join(state, "emend")
+	default:
+		state, homeErr = os.UserHomeDir()
+		d.State = filepath.Join(state, ".local", "state", "emend")
+	}
+	if err := cmp.Or(configErr, cacheErr, homeErr); err != nil {
+		return Dirs{}, fmt.Errorf("cannot find a place for Emend's files (%w); set EMEND_HOME to a folder", err)
+	}
+	return d, nil
+}
+
+// File returns the path of the user's settings file or, if root is not "", of the user's file for that workspace.
+func (d Dirs) File(root string) string {
+	if root == "" {
+		return filepath.Join(d.Config, "config.json")
+	}
+	return filepath.Join(d.Config, "projects", folderName(root)+".json")
+}
+
+// Workspace creates and returns the private folders for one workspace's store and its shadows.
+func (d Dirs) Workspace(root string) (state, cache string, err error) {
+	if root, err = d.outside(root); err != nil {
+		return "", "", err
+	}
+	name := folderName(root)
+	state, cache = filepath.Join(d.State, "workspaces", name), filepath.Join(d.Cache, "workspaces", name)
+	if err := cmp.Or(os.MkdirAll(state, 0o700), os.MkdirAll(cache, 0o700)); err != nil {
+		return "", "", fmt.Errorf("%w; set EMEND_HOME to a folder that you can write", err)
+	}
+	return state, cache, nil
+}
+
+// outside returns the workspace's real path, having checked that none of Emend's folders is in it. There a
+// repository could grant itself trust, and the agent could edit its own rules.
+func (d Dirs) outside(root string) (string, error) {
+	root = realPath(root)
+	info, err := os.Stat(root)
+	if err != nil {
+		return "", fmt.Errorf("cannot open the workspace: %w", err)
+	}
+	if !info.IsDir() {
+		return "", fmt.Errorf("the workspace %s is not a folder", root)
+	}
+	for _, dir := range []string{d.Config, d.State, d.Cache} {
+		// Comparing files, not names, holds on a file system that ignores case.
+		for at, last := realPath(dir), ""; at != last; at, last = filepath.Dir(at), at {
+			if other, err := os.Stat(at); err == nil && os.SameFile(info, other) {
+				return "", fmt.Errorf("Emend's folder %s is inside the workspace %s; work in a project's own folder, or set EMEND_HOME to a folder outside it", dir, root) //nolint:staticcheck // a name
+			}
+		}
+	}
+	return root, nil
+}
+
+// realPath makes a path absolute and follows its links, as far as it exists.
+func realPath(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// folderName is short, since socket paths are built on it, and plain, since mount options are.
+func folderName(root string) string {
+	root = realPath(root)
+	base := strings.Map(func(c rune) rune {
+		if c < unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c)) {
+			return c
+		}
+		return '_'
+	}, filepath.Base(root))
+	sum := sha256.Sum256([]byte(root))
+	return fmt.Sprintf("%.16s-%x", base, sum[:8])
+}

@@ -1,0 +1,219 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"emend/agent/model"
+	"emend/agent/policy"
+)
+
+// Set saves a setting in the user's file or, if root is not "", in the user's file for that workspace. A list takes
+// several values. A setting that each provider keeps is saved for the provider in force, or for the one named, as in
+// anthropic.model. A bad value is refused before anything is written.
+func Set(d Dirs, root, name string, values ...string) error {
+	provider, s, err := qualified(name)
+	if err != nil {
+		return err
+	}
+	if err := unsaved(s); err != nil {
+		return err
+	}
+	var raw any = values
+	if len(values) == 1 {
+		raw = values[0]
+	}
+	if len(values) == 0 || raw == "" {
+		return fmt.Errorf("%s needs a value; `emend config unset %[1]s` restores its default", s.Name)
+	}
+	value, err := s.parse(raw)
+	if err != nil {
+		return err
+	}
+	if s.Scope != perProvider {
+		return edit(d, root, func(f file) error {
+			f.drop(s.Name)
+			f[s.Name] = stored(value)
+			return nil
+		})
+	}
+	current, _ := load(d, root, nil)
+	if provider == "" && current.Provider == "" && s.Name == "baseUrl" {
+		return errors.New("a base URL belongs to one provider; first run `emend config set provider NAME`")
+	}
+	provider = cmp.Or(provider, current.Provider, defaultProvider)
+	current, _ = current.For(provider)
+	return edit(d, root, func(f file) error {
+		entry := f.entry(provider)
+		entry.drop(s.Name)
+		entry[s.Name] = stored(value)
+		id, _ := entry["model"].(string)
+		level, _ := entry["reasoning"].(string)
+		err := model.CheckReasoning(provider, cmp.Or(id, current.Model), level)
+		if err != nil && s.Name == "model" { // the level was chosen for the last model
+			delete(entry, "reasoning")
+		}
+		if s.Name != "reasoning" {
+			return nil
+		}
+		return err
+	})
+}
+
+// Unset removes a setting from the file that Set would write. It also removes a name that is not a setting.
+func Unset(d Dirs, root, name string) error {
+	provider, s, unknown := qualified(name)
+	current, _ := load(d, root, nil)
+	return edit(d, root, func(f file) error {
+		switch _, present := f[name]; {
+		case unknown != nil && !present:
+			return unknown
+		case unknown != nil:
+			delete(f, name)
+		case s.Scope == perProvider:
+			f.entry(cmp.Or(provider, current.Provider, defaultProvider)).drop(s.Name)
+			if provider == "" {
+				f.drop(s.Name)
+			}
+		default:
+			f.drop(s.Name)
+		}
+		return nil
+	})
+}
+
+// Get returns the value in force of one setting, as Settings.Get does.
+func Get(d Dirs, root, name string) (string, error) {
+	s, err := Load(d, root, nil)
+	if err != nil {
+		return "", err
+	}
+	return s.Get(name)
+}
+
+// Remember makes provider the user's choice, with this model and reasoning level. An empty model keeps the one that
+// the provider remembers, and if reasoning is empty too, its level. Otherwise an empty level is the model's default.
+func Remember(d Dirs, provider, id, reasoning string) error {
+	l, err := newLayer(thisRun, Overrides{"provider": provider, "model": id, "reasoning": reasoning}, nil)
+	if err != nil {
+		return err
+	}
+	if l.provider == "" {
+		return errors.New("name the provider whose model is to be remembered")
+	}
+	return edit(d, "", func(f file) error {
+		f["provider"] = l.provider
+		entry := f.entry(l.provider)
+		if id == "" && reasoning == "" {
+			return nil
+		}
+		if id != "" {
+			entry["model"] = l.text("model")
+		}
+		if delete(entry, "reasoning"); reasoning != "" {
+			entry["reasoning"] = l.text("reasoning")
+		}
+		saved, _ := entry["model"].(string)
+		return model.CheckReasoning(l.provider, saved, l.text("reasoning"))
+	})
+}
+
+// AddRules appends rules to the user's file for the workspace, or to the user's own file if root is "". A rule that
+// is already there moves to the end, where it wins.
+func AddRules(d Dirs, root string, rules ...policy.Rule) error {
+	for _, rule := range rules {
+		if err := rule.Validate(); err != nil {
+			return err
+		}
+	}
+	return editRules(d, root, func(saved []policy.Rule) ([]policy.Rule, error) {
+		for _, rule := range rules {
+			saved = append(slices.DeleteFunc(saved, func(r policy.Rule) bool { return r == rule }), rule)
+		}
+		return saved, nil
+	})
+}
+
+// RemoveRule takes back a rule that AddRules saved.
+func RemoveRule(d Dirs, root string, rule policy.Rule) error {
+	return editRules(d, root, func(saved []policy.Rule) ([]policy.Rule, error) {
+		if !slices.Contains(saved, rule) {
+			return nil, fmt.Errorf("the rule `%s` is not among the rules in %s", rule, d.File(root))
+		}
+		return slices.DeleteFunc(saved, func(r policy.Rule) bool { return r == rule }), nil
+	})
+}
+
+func editRules(d Dirs, root string, change func([]policy.Rule) ([]policy.Rule, error)) error {
+	return edit(d, root, func(f file) error {
+		l, err := newLayer(d.File(root), map[string]any{"rules": f["rules"]}, nil)
+		if err != nil {
+			return err
+		}
+		saved, _ := l.values[named("rules")].([]policy.Rule)
+		saved, err = change(saved)
+		f["rules"] = stored(saved)
+		return err
+	})
+}
+
+// A file is a settings file as written, bad values included, so that an edit loses nothing.
+type file map[string]any
+
+func (f file) drop(name string) {
+	for key := range f {
+		if s, err := lookup(key); err == nil && s.Name == name {
+			delete(f, key)
+		}
+	}
+}
+
+func (f file) object(name string) file {
+	child, ok := f[name].(map[string]any)
+	if !ok {
+		child = map[string]any{}
+		f[name] = child
+	}
+	return child
+}
+
+func (f file) entry(provider string) file {
+	entries := f.object("providers")
+	for name := range entries {
+		if canonical(name) == provider {
+			return entries.object(name)
+		}
+	}
+	return entries.object(provider)
+}
+
+func edit(d Dirs, root string, change func(file) error) error {
+	return update(d.File(root), func(f *file) error {
+		if *f == nil {
+			*f = file{}
+		}
+		// What was written beside a provider stays that provider's when the choice changes.
+		chosen, _ := (*f)["provider"].(string)
+		for key, value := range *f {
+			if s, err := lookup(key); err == nil && s.Scope == perProvider && slices.Contains(model.Providers(), canonical(chosen)) {
+				if entry := f.entry(canonical(chosen)); entry[s.Name] == nil {
+					entry[s.Name] = value
+				}
+				delete(*f, key)
+			}
+		}
+		err := change(*f)
+		entries, _ := (*f)["providers"].(map[string]any)
+		for name, entry := range entries {
+			if values, ok := entry.(map[string]any); ok && len(values) == 0 {
+				delete(entries, name)
+			}
+		}
+		if entries != nil && len(entries) == 0 {
+			delete(*f, "providers")
+		}
+		return err
+	})
+}

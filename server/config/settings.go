@@ -1,0 +1,171 @@
+// Package config keeps what belongs to the user and not to a workspace: settings, keys and trust.
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"emend/agent/model"
+	"emend/agent/policy"
+)
+
+// Settings are the values in force. Each is declared here and nowhere else: validation, its variable, Get, Set and the
+// reference in docs/configuration.md all come from its tags.
+//
+//	default  its value when nothing sets it
+//	values   the values that it takes; with a kind, the kind decides
+//	min, max bounds of a number or a duration
+//	kind     a further check, by its name in the function refine
+//	scope    "provider": each provider has its own; "run": only an override sets it
+//	merge    "add": every layer adds to it, where otherwise the last layer replaces it
+//	env      other variables that set it, after its own EMEND_ one
+type Settings struct {
+	Provider      string `json:"provider" kind:"provider" doc:"The model's service. Unset, the first of gemini, anthropic and openai that has a key. claude means anthropic."`
+	Model         string `json:"model" scope:"provider" kind:"word" doc:"The model's id. Unset, the provider's default."`
+	Reasoning     string `json:"reasoning" scope:"provider" kind:"reasoning" doc:"How much the model thinks. Unset, the model's default."`
+	BaseURL       string `json:"baseUrl" scope:"provider" kind:"url" doc:"Where the provider's API is."`
+	GuardModel    string `json:"guardModel" scope:"provider" kind:"word" doc:"The model for triage, reflection and output checks."`
+	ContextWindow int    `json:"contextWindow" scope:"provider" doc:"The model's window in tokens, when the catalogue does not know it."`
+	Script        string `json:"script" kind:"path" doc:"The JSON file that the script provider replays."`
+
+	Prices map[string]model.Price `json:"prices" merge:"add" doc:"Dollars per million tokens, by model or provider/model, in place of the catalogue's."`
+
+	Mode     string        `json:"mode" default:"act" values:"act plan" doc:"Plan mode only reads."`
+	Edits    string        `json:"edits" default:"review" values:"review ask apply verified" doc:"When the draft is accepted."`
+	Guard    string        `json:"guard" default:"standard" values:"local standard strict" doc:"Which side calls check a turn."`
+	MaxSteps int           `json:"maxSteps" default:"60" min:"1" doc:"Model calls in one turn."`
+	MaxTime  time.Duration `json:"maxTime" doc:"Time for one turn. Unset or 0, no limit."`
+	MaxCost  float64       `json:"maxCost" doc:"Dollars for one turn. Unset or 0, no limit."`
+	NoInput  bool          `json:"noInput" doc:"Never ask: a question is a denial."`
+	LogLevel string        `json:"logLevel" default:"off" values:"off error warn info debug" env:"LOG_LEVEL" doc:"How much goes to the redacted log."`
+
+	NoVerify      bool          `json:"noVerify" doc:"Skip the debugging agent and the project's checks."`
+	Check         []string      `json:"check" doc:"Commands that must pass on the final view."`
+	VerifyRepairs int           `json:"verifyRepairs" default:"2" doc:"Repair rounds after a failed check."`
+	VerifySteps   int           `json:"verifySteps" default:"30" min:"1" doc:"Model calls of the debugging agent."`
+	VerifyChecks  int           `json:"verifyChecks" default:"10" min:"1" doc:"Checks in one verification."`
+	CheckTimeout  time.Duration `json:"checkTimeout" default:"5m" min:"1ms" doc:"Time for one check."`
+	VerifyTimeout time.Duration `json:"verifyTimeout" default:"10m" min:"1ms" doc:"Time for a whole verification."`
+
+	// Rules holds every rule of the user's, in order. Load has already added those of Allow.
+	Rules               []policy.Rule `json:"rules" merge:"add" doc:"Permission rules. The later rule wins."`
+	Allow               []string      `json:"allow" merge:"add" kind:"allow" doc:"Allow rules, which follow the rules of the same layer."`
+	ProtectedPaths      []string      `json:"protectedPaths" merge:"add" kind:"glob" doc:"More globs that no tool may write."`
+	SecretPatterns      []string      `json:"secretPatterns" merge:"add" kind:"lower" doc:"More pieces of a file's name that mark it as secret."`
+	ExcludeEnv          []string      `json:"excludeEnv" merge:"add" kind:"variable" doc:"Variables kept from every command. A * stands for any text."`
+	Trust               bool          `json:"trust" scope:"run" doc:"Trust the workspace without recording it."`
+	DangerouslyAllowAll bool          `json:"dangerouslyAllowAll" scope:"run" doc:"Answer yes to every question. Denials still hold."`
+
+	Sandbox           string        `json:"sandbox" default:"auto" values:"auto native docker none" doc:"Where commands run."`
+	CommandTimeout    time.Duration `json:"commandTimeout" default:"1m" min:"1ms" doc:"Time for a command, unless the model asks for more."`
+	MaxCommandTimeout time.Duration `json:"maxCommandTimeout" default:"10m" min:"1ms" doc:"The most time that the model may ask for."`
+	PassEnv           []string      `json:"passEnv" kind:"variable" doc:"Variables passed into the sandbox. A * stands for any text."`
+	Ports             []int         `json:"ports" min:"1" max:"65535" doc:"Loopback ports of the host that the native sandbox can reach."`
+	SandboxCPUs       float64       `json:"sandboxCpus" min:"-1" env:"REXA_SANDBOX_CPUS" doc:"CPUs of a container. Unset, 1. -1 lifts the limit."`
+	SandboxMemory     int64         `json:"sandboxMemory" min:"-1" env:"REXA_SANDBOX_MEMORY" doc:"Memory of the sandbox, such as 2G. Unset, 1G in Docker. -1 lifts the limit."`
+	SandboxPIDs       int           `json:"sandboxPids" min:"-1" doc:"Processes in the sandbox. Unset, 128 in Docker. -1 lifts the limit."`
+	DockerImage       string        `json:"dockerImage" kind:"word" doc:"An image to use in place of the default one. It makes auto pick docker."`
+	DockerBase        string        `json:"dockerBase" kind:"word" doc:"The image that the default one is built on."`
+	DockerNetwork     string        `json:"dockerNetwork" kind:"network" env:"REXA_SANDBOX_NETWORK" doc:"A Docker network that every command joins."`
+	DockerHost        string        `json:"dockerHost" doc:"The Docker engine. Unset, it is found as the docker command finds it."`
+
+	Browser       string `json:"browser" doc:"The Chromium that renders scripted pages, or off. Unset, the first one found."`
+	TavilyURL     string `json:"tavilyUrl" kind:"url" doc:"Where Tavily's API is. Unset, the public service."`
+	DuckDuckGoURL string `json:"duckduckgoUrl" kind:"url" doc:"Where DuckDuckGo's HTML search is. Unset, the public service."`
+	BrightDataURL string `json:"brightdataUrl" kind:"url" doc:"Where Bright Data's API is. Unset, the public service."`
+	MemoryURL     string `json:"memoryUrl" kind:"url" doc:"A memory service to use in place of the local store."`
+
+	EvaluationRuns int `json:"evaluationRuns" default:"10" min:"5" max:"10" doc:"Evaluation records kept for each task."`
+
+	layers  []layer
+	sources map[string]string
+}
+
+// Source says what set a setting: "default", a file's path, a variable's name, or "this run" for an override.
+func (s Settings) Source(name string) string {
+	if source, ok := s.sources[name]; ok {
+		return source
+	}
+	return "default"
+}
+
+// Policy returns the permission policy of a workspace.
+func (s Settings) Policy(root string, n Narrowing) policy.Policy {
+	return policy.Policy{User: s.Rules, Workspace: n.Rules, AllowAll: s.DangerouslyAllowAll, Root: root}
+}
+
+// A SettingDoc describes one setting, for help, completion and the manual.
+type SettingDoc struct {
+	Name    string   `json:"name"`
+	Type    string   `json:"type"` // text, boolean, integer, number, duration, size, list or object
+	Default string   `json:"default,omitempty"`
+	Values  []string `json:"values,omitempty"`
+	// Variables set it from the environment, the first that is present.
+	Variables []string `json:"variables,omitempty"`
+	// Scope is "provider" if each provider has its own value, and "run" if it is never saved.
+	Scope string `json:"scope,omitempty"`
+	// Adds is true if every layer adds to it.
+	Adds bool   `json:"adds,omitempty"`
+	Doc  string `json:"doc"`
+}
+
+type setting struct {
+	SettingDoc
+	field reflect.StructField
+}
+
+const (
+	perProvider = "provider"
+	perRun      = "run"
+)
+
+var declared = sync.OnceValue(func() []*setting {
+	var all []*setting
+	for field := range reflect.TypeFor[Settings]().Fields() {
+		if !field.IsExported() {
+			continue
+		}
+		tag := field.Tag.Get
+		s := &setting{field: field, SettingDoc: SettingDoc{
+			Name: tag("json"), Type: typeName(field.Type), Default: tag("default"), Values: strings.Fields(tag("values")),
+			Scope: tag("scope"), Adds: tag("merge") == "add", Doc: tag("doc"),
+		}}
+		switch tag("kind") {
+		case "provider":
+			s.Values = model.Providers()
+		case "reasoning":
+			s.Values = model.Levels()
+		}
+		if s.Scope != perRun {
+			s.Variables = append([]string{variable(s.Name)}, strings.Fields(tag("env"))...)
+		}
+		all = append(all, s)
+	}
+	return all
+})
+
+func variable(name string) string {
+	out := []byte("EMEND_")
+	for _, c := range name {
+		if unicode.IsUpper(c) {
+			out = append(out, '_')
+		}
+		out = append(out, byte(unicode.ToUpper(c)))
+	}
+	return string(out)
+}
+
+// Describe lists every setting, in the manual's order.
+func Describe() []SettingDoc {
+	var docs []SettingDoc
+	for _, s := range declared() {
+		doc := s.SettingDoc
+		doc.Values, doc.Variables = slices.Clone(doc.Values), slices.Clone(doc.Variables)
+		docs = append(docs, doc)
+	}
+	return docs
+}
