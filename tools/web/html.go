@@ -1,0 +1,126 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"codeberg.org/readeck/go-readability/v2"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+)
+
+// A page with less text than shellText may be a shell for scripts; with less than wallText, a wall in front of one.
+const (
+	shellText = 200
+	wallText  = 1200
+)
+
+// fromHTML returns a document's main content as Markdown. With errScripted it also returns what little there is.
+func fromHTML(source string, u *url.URL) (page, error) {
+	doc, err := html.Parse(strings.NewReader(source))
+	if err != nil {
+		return page{}, fmt.Errorf("its HTML cannot be parsed: %w", err)
+	}
+	p := page{url: u.String(), title: textOf(first(doc, "head > title"))}
+	scripts := first(doc, `script:not([type*=json]), meta[http-equiv=refresh i]`) != nil
+	asksForScripts := first(doc, `noscript:matches((?i)javascript)`) != nil
+	password := first(doc, `input[type=password i]`) != nil
+	challenge := first(doc, `#challenge-form, #challenge-running, #px-captcha, script[src*="captcha-delivery.com"]`) != nil
+	if declared, err := u.Parse(attribute(first(doc, "base[href]"), "href")); err == nil {
+		u = declared
+	}
+	remove(doc, `script, style, noscript, template, svg, iframe, nav, [role=navigation], [role=search], dialog,
+		body > footer, [role=contentinfo], [role=banner], a.headerlink, a.hash-link, img[src^="data:"], img:not([alt]), img[alt=""]`)
+
+	size := len(textOf(first(doc, "body")))
+	switch {
+	case challenge && size < wallText:
+		return page{}, errChallenge
+	case password && size < wallText && first(doc, "pre") == nil:
+		return page{}, errLogin
+	}
+	content := mainContent(doc, u)
+	for _, link := range all(content, "a[href], img[src]") {
+		for i, a := range link.Attr {
+			if target, err := u.Parse(strings.TrimSpace(a.Val)); err == nil && (a.Key == "href" || a.Key == "src") && !strings.HasPrefix(a.Val, "#") {
+				link.Attr[i].Val = target.String()
+			}
+		}
+	}
+	markdown, err := converter.NewConverter(converter.WithPlugins(
+		base.NewBasePlugin(),
+		commonmark.NewCommonmarkPlugin(commonmark.WithLinkEmptyContentBehavior(commonmark.LinkBehaviorSkip)),
+		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve)),
+	)).ConvertNode(content)
+	if err != nil {
+		return page{}, fmt.Errorf("its HTML cannot be converted: %w", err)
+	}
+	p.text = strings.TrimSpace(string(markdown))
+	switch {
+	case scripts && (size < shellText || asksForScripts && size < wallText):
+		return p, errScripted
+	case p.text == "":
+		return p, errors.New("the page has no text")
+	}
+	return p, nil
+}
+
+// mainContent trusts a page that marks its own content. Readability is made for articles: on reference pages it
+// discards lists of links and signatures, so its choice stands only if it kept every code block and enough text.
+func mainContent(doc *html.Node, u *url.URL) *html.Node {
+	if marked := all(doc, "main, [role=main]"); len(marked) > 0 && len(textOf(marked[0])) >= shellText {
+		return marked[0]
+	}
+	parser := readability.NewParser()
+	parser.KeepClasses = true // they name a code block's language
+	parser.MaxElemsToParse = 20_000
+	article, err := parser.ParseDocument(doc, u)
+	if err != nil || article.Node == nil || len(all(article.Node, "pre")) < len(all(doc, "pre")) || 3*len(textOf(article.Node)) < len(textOf(doc)) {
+		return doc
+	}
+	return article.Node
+}
+
+func all(n *html.Node, selector string) []*html.Node {
+	return cascadia.QueryAll(n, cascadia.MustCompile(selector))
+}
+
+func first(n *html.Node, selector string) *html.Node {
+	return cascadia.Query(n, cascadia.MustCompile(selector))
+}
+
+func remove(n *html.Node, selector string) {
+	for _, match := range all(n, selector) {
+		match.Parent.RemoveChild(match)
+	}
+}
+
+func attribute(n *html.Node, key string) string {
+	if n != nil {
+		for _, a := range n.Attr {
+			if a.Key == key {
+				return a.Val
+			}
+		}
+	}
+	return ""
+}
+
+func textOf(n *html.Node) string {
+	if n == nil {
+		return ""
+	}
+	var b strings.Builder
+	for d := range n.Descendants() {
+		if d.Type == html.TextNode {
+			b.WriteString(d.Data)
+		}
+	}
+	return strings.Join(strings.Fields(b.String()), " ")
+}
