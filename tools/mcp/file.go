@@ -1,0 +1,161 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"emend/workspace/text"
+)
+
+// A file keeps what it does not understand, so that changing one server loses nothing.
+type file struct {
+	top, servers map[string]json.RawMessage
+}
+
+func readFile(path string) (file, error) {
+	var f file
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return f, nil
+	} else if err == nil && (!info.Mode().IsRegular() || info.Size() > 1<<20) {
+		return f, fmt.Errorf("%s is not a regular file of at most 1 MB", path)
+	}
+	content, err := text.ReadFile(path)
+	if err != nil || strings.TrimSpace(content) == "" {
+		return f, err
+	}
+	var syntax *json.SyntaxError
+	if err := json.Unmarshal([]byte(content), &f.top); errors.As(err, &syntax) {
+		return f, fmt.Errorf("%s:%d: not valid JSON: %w", path, 1+strings.Count(content[:syntax.Offset], "\n"), err)
+	} else if err != nil || f.top["mcpServers"] != nil && json.Unmarshal(f.top["mcpServers"], &f.servers) != nil {
+		return f, fmt.Errorf(`%s must look like {"mcpServers": {"name": {"command": "…"}}}`, path)
+	}
+	return f, nil
+}
+
+// Load reads an mcpServers file, which need not exist, and sorts its servers by name. A bad entry costs only itself:
+// the others are returned together with the error.
+func Load(path string) ([]Config, error) {
+	f, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if f.servers == nil && f.top["servers"] != nil {
+		return nil, fmt.Errorf(`%s lists its servers under "servers": rename that to "mcpServers"`, path)
+	}
+	var configs []Config
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(f.servers)) {
+		c, err := decodeEntry(name, f.servers[name])
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: the MCP server %q is left out: %w", path, name, err))
+			continue
+		}
+		configs = append(configs, c)
+	}
+	return configs, errors.Join(problems...)
+}
+
+func decodeEntry(name string, raw json.RawMessage) (Config, error) {
+	var entry struct {
+		Config
+		HTTPURL, ServerURL string // other clients' names for url
+	}
+	var mismatch *json.UnmarshalTypeError
+	if err := json.Unmarshal(raw, &entry); errors.As(err, &mismatch) {
+		field := cmp.Or(strings.TrimPrefix(mismatch.Field, "Config."), "entry")
+		return Config{}, fmt.Errorf("its %s cannot hold a JSON %s", field, mismatch.Value)
+	}
+	c := entry.Config
+	c.Name, c.URL = name, cmp.Or(c.URL, entry.HTTPURL, entry.ServerURL)
+	return c, c.validate()
+}
+
+// LoadWorkspace is Load for a project's .mcp.json. Start none of these servers without the user's consent.
+func LoadWorkspace(root string) ([]Config, error) {
+	configs, err := Load(filepath.Join(root, ".mcp.json"))
+	for i := range configs {
+		configs[i].Workspace = true
+	}
+	return configs, err
+}
+
+// Add puts a new server into the file at path.
+func Add(path string, c Config) error {
+	if err := c.validate(); err != nil {
+		return fmt.Errorf("cannot add the MCP server %q: %w", c.Name, err)
+	}
+	c.Type = c.transport()
+	return update(path, func(servers map[string]json.RawMessage) (err error) {
+		if servers[c.Name] != nil {
+			return fmt.Errorf("there already is an MCP server named %q: remove it first", c.Name)
+		}
+		servers[c.Name], err = encode(c)
+		return err
+	})
+}
+
+// Remove takes a server out of the file at path.
+func Remove(path, name string) error {
+	return update(path, func(servers map[string]json.RawMessage) error {
+		if servers[name] == nil {
+			return fmt.Errorf("%s has no MCP server named %q", path, name)
+		}
+		delete(servers, name)
+		return nil
+	})
+}
+
+func update(path string, change func(servers map[string]json.RawMessage) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target // a link into a dotfiles folder stays a link
+	}
+	f, err := readFile(path)
+	if err != nil {
+		return err
+	}
+	top, servers := map[string]any{}, map[string]json.RawMessage{}
+	maps.Copy(servers, f.servers)
+	if err := change(servers); err != nil {
+		return err
+	}
+	for key, value := range f.top {
+		top[key] = value
+	}
+	top["mcpServers"] = servers
+	data, err := encode(top)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+func encode(value any) ([]byte, error) {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
+	return b.Bytes(), err
+}
