@@ -1,0 +1,113 @@
+// Package edit applies a model's edits to a file's bytes.
+//
+// A model is shown a cleaned file: no byte order mark, "\n" line endings, U+FFFD for each byte that is not UTF-8 and
+// a placeholder for each secret. It edits that text, and this package puts back everything that the cleaning took.
+package edit
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+)
+
+const bom = "\uFEFF"
+
+// Show returns a file as a model sees it, before redaction.
+func Show(data []byte) string { return valid(plain(string(data))) }
+
+func plain(raw string) string { return strings.ReplaceAll(strings.TrimPrefix(raw, bom), "\r\n", "\n") }
+
+// valid puts one U+FFFD for each invalid byte, so that each can be restored.
+func valid(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return strings.Map(func(r rune) rune { return r }, s)
+}
+
+// Lines splits s after each newline.
+func Lines(s string) []string { return slices.Collect(strings.Lines(s)) }
+
+// restyle gives the plain text `after` the byte order mark and line endings of the file raw.
+func restyle(raw, after string) []byte {
+	var out []byte
+	if strings.HasPrefix(raw, bom) {
+		out, raw = append(out, bom...), raw[len(bom):]
+	}
+	switch strings.Count(raw, "\r\n") {
+	case 0:
+		return append(out, after...)
+	case strings.Count(raw, "\n"):
+		return append(out, strings.ReplaceAll(after, "\n", "\r\n")...)
+	}
+	// The endings are mixed: a line that stays keeps its own, and a new one takes that of the line it displaces.
+	rawLines, newLines, done := Lines(raw), Lines(after), 0
+	ended := strings.Count(raw, "\n")
+	for _, c := range changes(strings.ReplaceAll(raw, "\r\n", "\n"), after) {
+		out = append(out, strings.Join(rawLines[done:c.old.From], "")...)
+		for i, line := range newLines[c.new.From:c.new.To] {
+			like := min(c.old.From+i, max(c.old.To-1, 0), ended-1)
+			if strings.HasSuffix(rawLines[like], "\r\n") {
+				line = strings.Replace(line, "\n", "\r\n", 1)
+			}
+			out = append(out, line...)
+		}
+		done = c.old.To
+	}
+	return append(out, strings.Join(rawLines[done:], "")...)
+}
+
+// A Range is a run of lines, counted from 0 and without To.
+type Range struct{ From, To int }
+
+type change struct{ old, new Range }
+
+// changes returns the runs of lines that differ, in order.
+func changes(before, after string) []change {
+	a, b := Lines(before), Lines(after)
+	head := commonHead(a, b)
+	for len(a) > head && len(b) > head && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	before = strings.Join(a[head:], "")
+	var out []change
+	at := change{Range{head, head}, Range{head, head}}
+	done := 0
+	for _, e := range udiff.Lines(before, strings.Join(b[head:], "")) {
+		kept := countLines(before[done:e.Start])
+		at.old.From, at.new.From = at.old.To+kept, at.new.To+kept
+		at.old.To, at.new.To = at.old.From+countLines(before[e.Start:e.End]), at.new.From+countLines(e.New)
+		out, done = append(out, at), e.End
+	}
+	return out
+}
+
+func commonHead(a, b []string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func countLines(s string) int {
+	n := strings.Count(s, "\n")
+	if s != "" && !strings.HasSuffix(s, "\n") {
+		n++
+	}
+	return n
+}
+
+// Touched reports whether any of places, which are lines of now, holds or straddles a change made since earlier.
+func Touched(earlier, now []byte, places []Range) bool {
+	// Ending both texts alike keeps a line added after an unterminated last line from counting as a change to it.
+	ended := func(data []byte) string { return strings.TrimSuffix(plain(string(data)), "\n") + "\n" }
+	for _, c := range changes(ended(earlier), ended(now)) {
+		if slices.ContainsFunc(places, func(p Range) bool { return p.From < c.new.To && c.new.From < p.To }) {
+			return true
+		}
+	}
+	return false
+}
