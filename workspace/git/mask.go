@@ -1,0 +1,56 @@
+package git
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// ConfigFiles returns the configuration files in a git folder, with those of its submodules and linked worktrees.
+func ConfigFiles(gitDir string) []string {
+	entries, _ := os.ReadDir(gitDir)
+	isRepository := firstLine(filepath.Join(gitDir, "HEAD")) != ""
+	var files []string
+	for _, entry := range entries {
+		name := entry.Name()
+		switch {
+		case entry.IsDir() && (!isRepository || name == "modules" || name == "worktrees"):
+			files = append(files, ConfigFiles(filepath.Join(gitDir, name))...)
+		case entry.Type().IsRegular() && (strings.HasPrefix(name, "config") || strings.Contains(name, "credentials")):
+			files = append(files, filepath.Join(gitDir, name))
+		}
+	}
+	return files
+}
+
+var (
+	// A token often stands in the place of an HTTP user's name. For other schemes only a password is secret.
+	userInfo  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(https?://)[^/\s"]*@|(://)[^/\s":]*:[^/\s"]*@`) })
+	secretKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(\s*(?:\[.*?\]\s*)?)[a-z0-9-]*(extraheader|helper|pass|token|secret|cookie|api-?key|auth\b)[a-z0-9-]*\s*=`)
+	})
+)
+
+// MaskConfig returns a git configuration file without its credentials: those in URLs, and the settings that hold them.
+func MaskConfig(config []byte) []byte {
+	var masked []byte
+	dropping := false
+	for line := range bytes.Lines(config) {
+		if bytes.IndexByte(line, '@') >= 0 {
+			line = userInfo().ReplaceAll(line, []byte("$1$2"))
+		}
+		if !dropping {
+			match := secretKey().FindSubmatch(line)
+			if match == nil {
+				masked = append(masked, line...)
+				continue
+			}
+			masked = append(append(masked, match[1]...), '\n')
+		}
+		dropping = bytes.HasSuffix(bytes.TrimRight(line, "\r\n"), []byte(`\`))
+	}
+	return masked
+}

@@ -1,0 +1,68 @@
+package shadow
+
+import (
+	"maps"
+	"os"
+	"slices"
+)
+
+// DiskChanges returns what has happened to the project's files in the user's own folder since a SyncIn with no
+// overlay. Untracked secrets were never copied, so they are not among them.
+func (s *Shadow) DiskChanges() (Report, error) {
+	var report Report
+	if _, err := s.scanReal(); err != nil {
+		return report, err
+	}
+	size := 0
+	for _, rel := range slices.Sorted(maps.Keys(s.Stale)) {
+		was, now := s.Records[rel], s.Real.Find(rel)
+		if now != nil && now.Mode.IsDir() {
+			now = nil
+		}
+		switch {
+		case was == nil && (now == nil || s.isOutput(rel) || s.withheld(rel)):
+			continue
+		case was != nil && (was.Output || now != nil && was.Source.Vouches(now.Stamp)):
+			continue
+		case now == nil && s.stillThere(rel):
+			continue
+		case was != nil && !was.Base.Kept || now != nil && (!now.Mode.IsRegular() || now.Size > maxFile):
+			if was == nil || now == nil || was.Source.Changed != now.Changed {
+				report.Refused = append(report.Refused, rel+" (a link, or over 16 MB)")
+			}
+			continue
+		}
+		change := Change{Path: rel, Create: was == nil, Delete: now == nil}
+		var err error
+		if now != nil {
+			if change.After, err = os.ReadFile(s.real(rel)); err != nil {
+				report.Refused = append(report.Refused, rel+" (unreadable)")
+				continue
+			}
+			if was == nil || was.Mode != now.Mode {
+				change.Mode = now.Mode
+			} else if was.Sum == sum(change.After) {
+				continue
+			}
+		}
+		if was != nil {
+			if change.Before, err = s.bases.read(was.Base); err != nil {
+				return report, err
+			}
+			if change.Delete {
+				change.Mode = was.Mode
+			}
+		}
+		report.Changes = append(report.Changes, change)
+		if size += len(change.Before) + len(change.After); len(report.Changes) > maxChanges || size > maxChangedBytes {
+			return Report{Refused: []string{"everything (more than 1000 files or 64 MB changed)"}}, nil
+		}
+	}
+	return report, nil
+}
+
+// stillThere finds a file that the scan lost sight of because its folder has become ignored.
+func (s *Shadow) stillThere(rel string) bool {
+	info, err := os.Lstat(s.real(rel))
+	return err == nil && !info.IsDir()
+}

@@ -1,0 +1,147 @@
+package shadow
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"emend/workspace/search"
+)
+
+// A ledger says whose a shadow is, and what was installed in it. Other processes read it.
+type ledger struct {
+	Session  string
+	Installs []string `json:",omitempty"`
+	// Lines holds, for each drafted manifest, the lines that the draft had added to it when they were installed.
+	Lines map[string][]string `json:",omitempty"`
+}
+
+var manifests = []string{
+	"package.json", "pyproject.toml", "requirements*.txt", "setup.py", "setup.cfg", "Pipfile", "go.mod", "Cargo.toml",
+	"Gemfile", "composer.json", "mix.exs", "pubspec.yaml", "*.csproj",
+}
+
+// ledger treats an unreadable file as belonging to nobody.
+func (s slot) ledger() (l ledger) {
+	data, _ := os.ReadFile(s.path("ledger.json"))
+	_ = json.Unmarshal(data, &l)
+	return l
+}
+
+func (s slot) save(l ledger) error {
+	data, err := json.Marshal(l)
+	if err != nil {
+		return err
+	}
+	return writeFile(s.path("ledger.json"), data)
+}
+
+// AddInstalls records commands that put dependencies in the shadow, and ties them to the manifests as view has them.
+func (s *Shadow) AddInstalls(view search.Overlay, commands ...string) error {
+	l := s.slot.ledger()
+	for _, command := range commands {
+		if !slices.Contains(l.Installs, command) {
+			l.Installs = append(l.Installs, command)
+		}
+	}
+	l.Lines = map[string][]string{}
+	for rel, entry := range view {
+		if matchesAny(manifests, rel) {
+			onDisk, _ := s.viewFile(nil, rel)
+			old := lines(onDisk)
+			l.Lines[rel] = slices.DeleteFunc(lines(entry.Data), func(line string) bool { return slices.Contains(old, line) })
+		}
+	}
+	return s.slot.save(l)
+}
+
+// lines drops what changes when a neighbouring entry is added to a list.
+func lines(data []byte) (all []string) {
+	for line := range bytes.Lines(data) {
+		all = append(all, strings.ToValidUTF8(strings.Trim(string(line), " \t\r\n,"), ""))
+	}
+	return all
+}
+
+// rejected reports whether a manifest has lost a line that an install went by.
+func (l ledger) rejected(root string, view search.Overlay) bool {
+	for rel, added := range l.Lines {
+		data, _ := viewFile(root, view, rel)
+		now := lines(data)
+		if slices.ContainsFunc(added, func(line string) bool { return !slices.Contains(now, line) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Installed returns the commands whose dependencies exist only in the session's shadow. It needs no lease.
+func Installed(o Options, view search.Overlay) (commands []string) {
+	for _, candidate := range slots(o.Cache) {
+		if l := candidate.ledger(); l.Session == o.Session && !l.rejected(o.Root, view) {
+			commands = append(commands, l.Installs...)
+		}
+	}
+	return commands
+}
+
+// DropRejected removes what was installed in the shadow if the change to a manifest is no longer in view.
+func (s *Shadow) DropRejected(view search.Overlay) error {
+	if l := s.slot.ledger(); l.rejected(s.options.Root, view) {
+		return s.drop("the manifest no longer has the change that they were installed for", l)
+	}
+	return nil
+}
+
+// DropInstalls removes what was installed in the shadow, if anything was.
+func (s *Shadow) DropInstalls(reason string) error {
+	if l := s.slot.ledger(); len(l.Installs) > 0 {
+		return s.drop(reason, l)
+	}
+	return nil
+}
+
+// dependenciesChanged returns the ledger if it has installs, and the user has since changed a real dependency folder.
+func (s *Shadow) dependenciesChanged(attachments []string) *ledger {
+	if !s.Built || len(s.Stale)+len(attachments) == 0 {
+		return nil
+	}
+	l := s.slot.ledger()
+	if len(l.Installs) == 0 {
+		return nil
+	}
+	changed := slices.ContainsFunc(attachments, s.isDependency)
+	for rel := range s.Stale {
+		n, r := s.Real.Find(rel), s.Records[rel]
+		if changed || n == nil || !n.Mode.IsRegular() || r != nil && (!r.Output || r.Source.Changed == n.Changed) {
+			continue
+		}
+		changed = !strings.Contains(rel, "/__pycache__/") && s.isDependency(path.Dir(rel))
+	}
+	if !changed {
+		return nil
+	}
+	return &l
+}
+
+// drop starts the shadow afresh: an install can write anywhere in the ignored folders and the package caches.
+func (s *Shadow) drop(reason string, l ledger) error {
+	s.options.Detach("the dependencies installed in the sandbox were dropped")
+	s.notes = append(s.notes, dropped(reason, l))
+	s.version++
+	return s.forgetInstalls()
+}
+
+func (s *Shadow) forgetInstalls() error {
+	if err := s.clear("layers"); err != nil {
+		return err
+	}
+	return s.slot.save(ledger{Session: s.options.Session})
+}
+
+func dropped(reason string, l ledger) string {
+	return "Dependencies installed in the sandbox (" + strings.Join(l.Installs, "; ") + ") are gone: " + reason + "."
+}

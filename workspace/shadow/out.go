@@ -1,0 +1,340 @@
+package shadow
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+	"time"
+
+	"emend/workspace/git"
+	"emend/workspace/search"
+	"emend/workspace/shadow/internal/scan"
+)
+
+// One command may change this much of the project.
+const (
+	maxChanges      = 1000
+	maxChangedBytes = 64 << 20
+)
+
+// A Change is what a command did to one file, in bytes as they are on disk.
+type Change struct {
+	Path string
+	// From is the path that the file had, if it was moved.
+	From          string
+	Before, After []byte
+	// Mode is 0 if it stayed as it was.
+	Mode           fs.FileMode
+	Create, Delete bool
+}
+
+// A Report lists what commands did to the project's files.
+type Report struct {
+	Changes []Change
+	// Refused names the changes that a draft cannot hold, each with its reason. The next SyncIn reverts them.
+	Refused []string
+	// Outputs names new files and folders that no ignore file covers, but that are taken for build output.
+	Outputs []string
+}
+
+// A deviation is a path at which the shadow may no longer be as recorded.
+type deviation struct {
+	rel string
+	was *record    // nil if the file is new
+	now *scan.Node // nil if it is gone, or has become a folder
+}
+
+// SyncOut returns the changes to the project's files since they were synced in or last reported.
+func (s *Shadow) SyncOut() (Report, error) {
+	var report Report
+	deviations, folders, err := s.sweep()
+	if err != nil {
+		return report, err
+	}
+	for _, dir := range folders {
+		if !s.enters(dir) && s.Real.Find(dir) == nil && path.Base(dir) != gitFolder && !s.rules.ignored(dir, true) {
+			report.Outputs = append(report.Outputs, dir+"/")
+		}
+	}
+	size := 0
+	for i, d := range deviations {
+		change, err := s.adopt(d)
+		switch {
+		case errors.Is(err, errOutput):
+			report.Outputs = append(report.Outputs, d.rel)
+		case err != nil:
+			s.disown(d)
+			report.Refused = append(report.Refused, fmt.Sprintf("%s (%v)", d.rel, err))
+		case change != nil:
+			report.Changes = append(report.Changes, *change)
+			size += len(change.Before) + len(change.After)
+		}
+		if len(report.Changes) > maxChanges || size > maxChangedBytes {
+			for _, rest := range deviations[i+1:] {
+				s.disown(rest)
+			}
+			return Report{Refused: []string{tooMany}}, nil
+		}
+	}
+	report.Changes = pairMoves(report.Changes)
+	return report, nil
+}
+
+const tooMany = "everything (more than 1000 files or 64 MB changed; work on fewer files at a time, or put output in .gitignore)"
+
+// Discard has the next SyncIn revert all changes to the project's files.
+func (s *Shadow) Discard() error {
+	_, err := s.Disturbed()
+	return err
+}
+
+// Disturbed is Discard, and also reports whether any project file was written to, even if it ended as it began.
+func (s *Shadow) Disturbed() (bool, error) {
+	deviations, folders, err := s.sweep()
+	disturbed := false
+	for _, d := range deviations {
+		if d.was == nil && d.now.Mode.IsRegular() && matchesAny(buildFiles, d.rel) {
+			continue
+		}
+		if d.was != nil && d.now != nil && d.was.Placed.Changed == d.now.Changed && d.was.Placed.Mode == d.now.Mode {
+			if data, err := s.read(d); err == nil && sum(data) == d.was.Sum {
+				d.was.Placed = d.now.Stamp
+				continue
+			}
+		}
+		s.disown(d)
+		disturbed = true
+	}
+	for _, dir := range folders {
+		if s.enters(dir) {
+			s.Stale[dir] = true
+		}
+	}
+	return disturbed, err
+}
+
+// sweep scans the shadow. It returns the project's files that may have changed, and the folders that came.
+func (s *Shadow) sweep() (deviations []deviation, folders []string, err error) {
+	if s.rules == nil {
+		layout, _ := git.Locate(s.options.Root)
+		s.newRules(repositoryStamps(layout))
+		defer func() { s.rules = nil }()
+	}
+	s.unlock(".")
+	for again := true; again; {
+		changed, err := s.Copy.Update(s.Dir(), s.enters)
+		if err != nil {
+			return nil, nil, fmt.Errorf("cannot read the folder in which commands run: %w", err)
+		}
+		again = false
+		for _, rel := range changed {
+			s.Written[rel] = true
+			if n := s.Copy.Find(rel); n != nil && n.Mode.IsDir() && n.Mode&0o700 != 0o700 && s.enters(rel) {
+				again = s.unlock(rel) || again
+			}
+		}
+	}
+	for _, rel := range slices.Sorted(maps.Keys(s.Written)) {
+		if !s.Written[rel] {
+			continue
+		}
+		d := deviation{rel: rel, was: s.Records[rel], now: s.Copy.Find(rel)}
+		if d.now != nil && d.now.Mode.IsDir() {
+			folders, d.now = append(folders, rel), nil
+		} else if n := s.Real.Find(rel); n != nil && n.Mode.IsDir() {
+			s.Stale[rel] = true
+		}
+		switch {
+		case d.was == nil && (d.now == nil || s.Large[rel] || path.Base(rel) == gitFolder):
+		case d.was != nil && (d.was.Output || d.now != nil && d.was.Placed.Vouches(d.now.Stamp)):
+		default:
+			deviations = append(deviations, d)
+		}
+	}
+	s.Written = set{}
+	return s.withoutIgnored(deviations), folders, nil
+}
+
+// unlock gives back the permissions that a command took from a folder, and reports whether it had to.
+func (s *Shadow) unlock(dir string) bool {
+	stamp, err := scan.Stat(s.copy(dir))
+	if err != nil || !stamp.Mode.IsDir() || stamp.Mode&0o700 == 0o700 {
+		return false
+	}
+	if dir == "." {
+		return os.Chmod(s.Dir(), 0o755) == nil
+	}
+	return s.files.Chmod(dir, 0o755) == nil
+}
+
+// enters reports whether a folder of the shadow can hold files of the project.
+func (s *Shadow) enters(dir string) bool {
+	s.mu.Lock()
+	enter, known := s.rules.entered[dir]
+	s.mu.Unlock()
+	if known {
+		return enter
+	}
+	n := s.Real.Find(dir)
+	switch {
+	case path.Base(dir) == gitFolder:
+	case s.holdsDraft(dir) || s.holdsStale(dir):
+		return true // for now
+	case n != nil && n.Mode.IsDir():
+		enter = s.kindOf(dir) == project
+	default:
+		return !s.rules.ignored(dir, true) && !matchesAny(buildFolders, dir) && !markedAsOutput(s.copy(dir))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rules.entered[dir] = enter
+	return enter
+}
+
+// holdsStale finds the drafted files of the last lease, whose overlay is not known any more.
+func (s *Shadow) holdsStale(dir string) bool {
+	if s.overlay != nil {
+		return false
+	}
+	for rel := range s.Stale {
+		if r := s.Records[rel]; r != nil && !r.Output && within(rel, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutIgnored drops the new files that are ignored, by the rules as the command left them.
+func (s *Shadow) withoutIgnored(deviations []deviation) []deviation {
+	ignored := s.rules.ignored
+	var overlay search.Overlay
+	for _, d := range deviations {
+		if path.Base(d.rel) != ignoreFile || d.now == nil {
+			continue
+		}
+		if data, err := s.read(d); err == nil && (d.was == nil || d.was.Sum != sum(data)) {
+			if overlay == nil {
+				overlay = search.Overlay{}
+				maps.Copy(overlay, s.overlay)
+			}
+			overlay[d.rel] = search.Entry{Data: data}
+		}
+	}
+	if overlay != nil {
+		ignored = search.Tree{Root: s.options.Root, Overlay: overlay}.Ignorer()
+	}
+	return slices.DeleteFunc(deviations, func(d deviation) bool {
+		if entry, laidOver := s.overlay[d.rel]; d.was != nil || laidOver && entry.Deleted {
+			return false
+		}
+		return ignored(d.rel, false) || s.options.Secret(d.rel) && s.Real.Find(d.rel) != nil
+	})
+}
+
+var errOutput = errors.New("build output")
+
+// adopt records a file as the command left it, and returns the change, if there is one.
+func (s *Shadow) adopt(d deviation) (*Change, error) {
+	change := &Change{Path: d.rel, Create: d.was == nil, Delete: d.now == nil}
+	if d.was == nil && matchesAny(buildFiles, d.rel) {
+		return nil, errOutput
+	}
+	var err error
+	if d.now != nil {
+		if change.After, err = s.read(d); err != nil {
+			if d.was != nil && d.was.Placed.Changed == d.now.Changed && d.now.Size > maxFile {
+				return nil, nil // only too new to vouch for
+			}
+			return nil, err
+		}
+		if d.was == nil && isProgram(d.rel, change.After) {
+			return nil, errOutput
+		}
+		if d.was == nil || d.was.Placed.Mode != d.now.Mode {
+			change.Mode = d.now.Mode
+		} else if d.was.Sum == sum(change.After) {
+			d.was.Placed = d.now.Stamp
+			return nil, nil
+		}
+	}
+	last := s.Floor
+	switch {
+	case d.now != nil && !d.now.Mode.IsRegular() || d.was != nil && !d.was.Mode.IsRegular():
+		return nil, errors.New("a draft cannot hold a symbolic link")
+	case d.was != nil && !d.was.Base.Kept:
+		return nil, errTooLarge
+	case d.was != nil:
+		if change.Before, err = s.bases.read(d.was.Base); err != nil {
+			return nil, err
+		}
+		last = d.was.Placed.Modified
+	}
+	s.Stale[d.rel] = true
+	s.version++
+	if d.now == nil {
+		s.Floor = max(s.Floor, last)
+		delete(s.Records, d.rel)
+		return change, nil
+	}
+	r := &record{Placed: d.now.Stamp, Mode: d.now.Mode, Sum: sum(change.After)}
+	if r.Base, err = s.bases.add(change.After); err != nil {
+		return nil, err
+	}
+	if d.now.Modified/int64(time.Second) <= last/int64(time.Second) {
+		if err := s.retime(d.rel, r, later(last)); err != nil {
+			return nil, err
+		}
+	}
+	s.Records[d.rel] = r
+	return change, nil
+}
+
+var errTooLarge = errors.New("over 16 MB")
+
+// read returns the content of a file in the shadow, or the target of a link, which it never follows.
+func (s *Shadow) read(d deviation) ([]byte, error) {
+	switch {
+	case d.now.Mode&fs.ModeSymlink != 0:
+		target, err := s.files.Readlink(d.rel)
+		return []byte(target), err
+	case !d.now.Mode.IsRegular():
+		return nil, errors.New("not a regular file")
+	case d.now.Size > maxFile:
+		return nil, errTooLarge
+	}
+	// A background process may have swapped the file since the scan, for a link or for a pipe that would block.
+	f, err := s.files.OpenFile(d.rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	opened, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if named, err := s.files.Lstat(d.rel); err != nil || !opened.Mode().IsRegular() || !os.SameFile(opened, named) {
+		return nil, errors.New("replaced while it was read")
+	}
+	return io.ReadAll(io.LimitReader(f, maxFile))
+}
+
+// disown records that a file's content is unknown, so that the next SyncIn writes or removes it.
+func (s *Shadow) disown(d deviation) {
+	r := &record{}
+	if d.now != nil {
+		r.Placed = d.now.Stamp
+		r.Placed.Racy = false
+	}
+	if d.was != nil {
+		s.Floor = max(s.Floor, d.was.Placed.Modified)
+	}
+	if s.Records[d.rel], s.Stale[d.rel] = r, true; d.now == nil {
+		delete(s.Records, d.rel)
+	}
+}
