@@ -17,8 +17,6 @@ func (p *parser) compilers() {
 			switch message := m[4]; {
 			case message == "too many errors", strings.HasPrefix(message, "fatal error"):
 				p.doubt("the compiler stopped before listing every error")
-			case strings.HasPrefix(line, "vet: "):
-				p.doubt("vet reports only the first error of a package that does not compile")
 			case strings.HasPrefix(message, "warning:"), strings.HasPrefix(message, "note:"):
 				continue
 			}

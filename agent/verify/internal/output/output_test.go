@@ -61,7 +61,7 @@ var wanted = map[string][]string{
 	"go-json":    {goFailures[0], goFailures[1], goFailures[3], goFailures[2]},
 	"go-build":   {"failed tested unbuilt", "example.test/app/broken [build failed]", "broken/b.go: undefined: missing @ broken/b.go:3:23"},
 	"go-panic":   {"doubt failed tested", "example.test/app/boom TestAt @ boom/boom.go:4:0"},
-	"go-vet":     {"doubt", `vetme/v.go: fmt.Printf format %d has arg "x" of wrong type string @ vetme/v.go:5:24`, "broken/b.go: undefined: missing @ broken/b.go:3:23"},
+	"go-vet":     {"", `vetme/v.go: fmt.Printf format %d has arg "x" of wrong type string @ vetme/v.go:5:24`, "broken/b.go: undefined: missing @ broken/b.go:3:23"},
 	"go-pass":    {"tested"}, "go-none": {"none"}, "go-skipped": {"none"},
 
 	"pytest-fail":   pytestFailures,

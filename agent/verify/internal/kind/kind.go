@@ -1,0 +1,84 @@
+// Package kind tells tests and documentation from other files, by their paths.
+package kind
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Test reports whether rel holds tests, or something that only tests use.
+func Test(rel string) bool {
+	if Fixture(rel) || inFolder(rel, "test", "tests", "__tests__", "spec", "e2e") {
+		return true
+	}
+	base := path.Base(rel)
+	ext := path.Ext(base)
+	stem := strings.TrimSuffix(base, ext)
+	switch ext {
+	case ".go":
+		return strings.HasSuffix(stem, "_test")
+	case ".bats", ".snap":
+		return true
+	case ".java", ".kt", ".cs", ".swift", ".php", ".scala":
+		return strings.HasSuffix(stem, "Test") || strings.HasSuffix(stem, "Tests")
+	case ".py", ".js", ".mjs", ".cjs", ".ts", ".rs":
+		if stem == "test" || stem == "tests" || stem == "conftest" {
+			return true
+		}
+	case "", ".json", ".yml", ".yaml", ".toml", ".txt", ".md":
+		return false // such as tsconfig.test.json
+	}
+	return strings.HasPrefix(stem, "test_") || slices.ContainsFunc([]string{"_test", "-test", ".test", "_spec", ".spec"},
+		func(suffix string) bool { return strings.HasSuffix(stem, suffix) })
+}
+
+// Fixture reports whether rel is data for tests, which may look like a project or like documentation.
+func Fixture(rel string) bool {
+	return inFolder(rel, "testdata", "fixtures", "__fixtures__", "__snapshots__", "__mocks__")
+}
+
+// Doc reports whether rel is only read by people. A file that may be an input to a build or a test is not.
+func Doc(rel string) bool {
+	if Test(rel) {
+		return false
+	}
+	base := strings.ToLower(path.Base(rel))
+	ext := path.Ext(base)
+	named := slices.Contains([]string{"readme", "license", "licence", "copying", "notice", "changelog", "changes", "authors", "contributors", "contributing"},
+		strings.TrimSuffix(base, ext))
+	switch ext {
+	case ".md", ".markdown", ".rst", ".adoc":
+		return true
+	case "":
+		return named
+	case ".txt":
+		return named || inFolder(rel, "doc", "docs") && !strings.Contains(base, "requirements") && base != "cmakelists.txt"
+	case ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf":
+		return inFolder(rel, "doc", "docs")
+	}
+	return false
+}
+
+// InlineTests splits Rust source at the module of tests that by convention ends it. Other files have none.
+func InlineTests(rel, source string) (code, tests string) {
+	if path.Ext(rel) != ".rs" {
+		return source, ""
+	}
+	const mark = "#[cfg(test)]"
+	offset := 0
+	for line := range strings.Lines(source) {
+		if strings.HasPrefix(line, mark) {
+			next, _, _ := strings.Cut(strings.TrimSpace(source[offset+len(mark):]), "\n")
+			if strings.Contains(next, "mod ") && strings.Contains(next, "{") {
+				return source[:offset], source[offset:]
+			}
+		}
+		offset += len(line)
+	}
+	return source, ""
+}
+
+func inFolder(rel string, names ...string) bool {
+	return slices.ContainsFunc(strings.Split(path.Dir(rel), "/"), func(dir string) bool { return slices.Contains(names, dir) })
+}

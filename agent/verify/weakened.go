@@ -1,0 +1,160 @@
+package verify
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"emend/agent/verify/internal/kind"
+	"emend/workspace"
+	"emend/workspace/text"
+)
+
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var (
+	assertion = pattern(`\b[tbf]\.(Error|Fatal|Fail)\w*\(|\b(assert|require)\.[A-Za-z.]+\(|\bassert\w*!?\(|^assert\s|\bexpect(\.\w+)?\(` +
+		`|\.should\b|\bpytest\.(raises|fail|warns)\b|\bself\.fail\(|\b(ASSERT|EXPECT)_\w+\(|\bAssert\.\w+\(|^#\[should_panic`)
+	skip = pattern(`\b[tbf]\.Skip(f|Now)?\(|^//go:build\b.*\bignore\b|\b(it|test|describe|suite|context|t)(\.\w+)*\.(skip|skipIf|todo|only|fails|failing)\b` +
+		`|\b(xit|xtest|xdescribe|fit|fdescribe)\(['"\x60]|[{,] *(skip|todo|only): *(true|['"])|\bthis\.skip\(` +
+		`|\b(pytest|mark)\.(skip|skipif|xfail|importorskip)\b|^@(unittest\.)?(skip|expectedFailure)|\.skipTest\(|\bSkipTest\b` +
+		`|^collect_ignore|^__test__ *= *False|^#\[ignore\b|^@(Disabled|Ignore)\b`)
+	// Go asserts with an if, so changing the condition changes the assertion.
+	goCondition = pattern(`^(\} else )?if .*(!=|==|[<>]|!\w).*\{$`)
+	declaration = pattern(`^func (?:\(.*?\) )?((?:Test|Fuzz|Example)\w*)\(|^(?:async )?def (test\w*)\(|^class (Test\w*)` +
+		`|^[xf]?(?:it|test)(?:\.\w+)*\( *['"\x60](.*?)['"\x60] *[,)]|^(#\[(?:\w+::)?test\b.*\]|@Test)`)
+	commentStart = pattern(`^(//[^g]|//$|# |#$|#[a-z]|/\*|\* )`)
+)
+
+// A mark is a line of a test that matters, on one side of a hunk.
+type mark struct {
+	flag Flag
+	key  string // what makes two marks the same, wherever they stand
+	hunk int
+}
+
+// Weakened flags the hunks that make tests ask for less. What merely moves, within the hunks given, is not flagged.
+func Weakened(hunks []workspace.Hunk) []Flag {
+	var flags []Flag
+	removed, added := map[string][]mark{}, map[string][]mark{}
+	for i, h := range hunks {
+		isTest := kind.Test(h.Path)
+		if h.From != "" && kind.Test(h.From) && !isTest {
+			flags = append(flags, Flag{Kind: DeletedTest, Hunk: h.ID, Path: h.Path, Text: h.From + " is moved to where tests are not found"})
+		}
+		// Rust keeps its tests beside the code.
+		if h.Binary || kind.Fixture(h.Path) || !isTest && path.Ext(h.Path) != ".rs" {
+			continue
+		}
+		for n, line := range h.Old {
+			collect(removed, line, i, Flag{Hunk: h.ID, Path: h.Path, Line: max(h.Line, 1) + n})
+		}
+		if h.Kind == "delete" && !slices.ContainsFunc(h.Old, func(line string) bool { return declaration().MatchString(strings.TrimSpace(line)) }) && isTest {
+			flags = append(flags, Flag{Kind: DeletedTest, Hunk: h.ID, Path: h.Path, Line: 1, Text: "the whole file"})
+		}
+		for _, line := range h.New {
+			collect(added, line, i, Flag{Hunk: h.ID, Path: h.Path, Line: max(h.Line, 1)})
+		}
+	}
+
+	lostTest := map[int]int{} // by hunk, the line of its first deleted test
+	deleted, newTests := unmatched(removed[DeletedTest], added[DeletedTest])
+	lost, gained := unmatched(removed[RemovedAssertion], added[RemovedAssertion])
+	for _, m := range deleted {
+		// A test that gives way to another in the same hunk was renamed, and its assertions speak for it.
+		if take(&newTests, m.hunk) {
+			continue
+		}
+		flags = append(flags, m.flag)
+		if lostTest[m.hunk] == 0 {
+			lostTest[m.hunk] = m.flag.Line
+		}
+	}
+	for _, m := range lost {
+		if line := lostTest[m.hunk]; line > 0 && m.flag.Line > line {
+			continue
+		}
+		if take(&gained, m.hunk) {
+			m.flag.Kind = ChangedAssertion
+		}
+		flags = append(flags, m.flag)
+	}
+	conditions, newConditions := unmatched(removed[ChangedAssertion], added[ChangedAssertion])
+	for _, m := range conditions {
+		if take(&newConditions, m.hunk) && !slices.ContainsFunc(lost, func(l mark) bool { return l.hunk == m.hunk }) {
+			flags = append(flags, m.flag)
+		}
+	}
+	_, skips := unmatched(removed[AddedSkip], added[AddedSkip])
+	for _, m := range skips {
+		flags = append(flags, m.flag)
+	}
+	slices.SortStableFunc(flags, func(a, b Flag) int {
+		if a.Path != b.Path {
+			return strings.Compare(a.Path, b.Path)
+		}
+		return a.Line - b.Line
+	})
+	return flags
+}
+
+func collect(marks map[string][]mark, line string, hunk int, flag Flag) {
+	line = strings.TrimSpace(line)
+	if commentStart().MatchString(line) {
+		return
+	}
+	flag.Text = text.Clip(line, 160)
+	// A formatter changes spaces, quotes and semicolons, and weakens nothing.
+	key := strings.NewReplacer(" ", "", "\t", "", "'", `"`, ";", "").Replace(line)
+	add := func(kind, key string) {
+		flag.Kind = kind
+		marks[kind] = append(marks[kind], mark{flag, key, hunk})
+	}
+	name := declaration().FindStringSubmatch(line)
+	if name != nil {
+		add(DeletedTest, strings.Join(name[1:], ""))
+	}
+	if skip().MatchString(line) {
+		add(AddedSkip, flag.Path+key)
+	}
+	if strings.HasSuffix(flag.Path, "_test.go") && goCondition().MatchString(line) && !strings.Contains(line, "err != nil") {
+		add(ChangedAssertion, key)
+	}
+	// In Rust, expect unwraps a value.
+	if at := assertion().FindStringIndex(line); at != nil && (path.Ext(flag.Path) != ".rs" || !strings.HasPrefix(line[at[0]:], "expect")) {
+		if name != nil {
+			key = strings.ReplaceAll(line[at[0]:], " ", "") // a test on one line may be renamed or skipped
+		}
+		add(RemovedAssertion, key)
+	}
+}
+
+// unmatched returns the marks of each side that have no equal on the other.
+func unmatched(before, after []mark) (onlyBefore, onlyAfter []mark) {
+	only := func(these, those []mark) (left []mark) {
+		counts := map[string]int{}
+		for _, m := range those {
+			counts[m.key]++
+		}
+		for _, m := range these {
+			if counts[m.key]--; counts[m.key] < 0 {
+				left = append(left, m)
+			}
+		}
+		return left
+	}
+	return only(before, after), only(after, before)
+}
+
+// take removes one of a hunk's marks, and reports whether there was one.
+func take(marks *[]mark, hunk int) bool {
+	i := slices.IndexFunc(*marks, func(m mark) bool { return m.hunk == hunk })
+	if i >= 0 {
+		*marks = slices.Delete(*marks, i, i+1)
+	}
+	return i >= 0
+}
