@@ -26,7 +26,6 @@ type Options struct {
 	Root    string
 	Limits  sandbox.Limits              // only to name them
 	Environ func(network bool) []string // a command's variables
-	Gone    func()                      // optional; called once the supervisor's process has ended
 }
 
 // Box implements sandbox.Box.
@@ -68,9 +67,6 @@ func Launch(cmd *exec.Cmd, o Options) (*Box, error) {
 	go b.receive()
 	go func() {
 		_ = cmd.Wait()
-		if o.Gone != nil {
-			o.Gone()
-		}
 		close(b.gone)
 	}()
 	return b, nil

@@ -1,0 +1,162 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"emend/sandbox"
+	"emend/sandbox/internal/environ"
+	"emend/sandbox/internal/mounts"
+	"emend/sandbox/internal/supervised"
+	"emend/sandbox/internal/supervisor"
+)
+
+type box struct {
+	*supervised.Box
+	network func() error // readies the network for the commands that ask for it
+	stop    func()       // closes the forwarded ports
+}
+
+func (b *backend) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
+	release, err := mounts.Lock(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	inner, err := b.launchWithFallback(ctx, spec)
+	if err != nil {
+		release()
+		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
+	}
+	life, stop := context.WithCancel(context.Background())
+	go func() {
+		<-inner.Gone()
+		stop()
+		release()
+	}()
+	x := &box{Box: inner, stop: stop, network: sync.OnceValue(func() error { return lendNetwork(inner) })}
+	for _, port := range b.settings.Ports {
+		if err := forward(life, inner, port); err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot open port %d: %w", port, err), x.Close())
+		}
+	}
+	return x, nil
+}
+
+// launchWithFallback makes read-only each folder that the kernel will not overlay: one with
+// another mount inside it, say, or all of them when Emend's cache is on NFS.
+func (b *backend) launchWithFallback(ctx context.Context, spec sandbox.Spec) (*supervised.Box, error) {
+	var refused []string
+	retried := false
+	for {
+		l, err := b.layout(spec, func(source string) bool { return b.info.Overlay && !slices.Contains(refused, source) })
+		if err != nil {
+			return nil, err
+		}
+		info := b.info
+		if len(refused) > 0 {
+			info.Overlay = !slices.ContainsFunc(spec.Attachments, func(a sandbox.Attachment) bool { return slices.Contains(refused, a.Source) })
+			info.Caveats = append(slices.Clone(info.Caveats), "These folders are read-only, because the kernel would not attach them copy-on-write: "+strings.Join(refused, ", ")+".")
+		}
+		inner, err := b.launch(ctx, spec, l, info)
+		if err == nil || ctx.Err() != nil {
+			return inner, err
+		}
+		if !retried { // a socket may have gone, or a killed Emend's overlays not yet
+			retried = true
+			continue
+		}
+		blamed := blame(l.plan, err.Error())
+		if len(blamed) == 0 {
+			return nil, err
+		}
+		refused = append(refused, blamed...)
+	}
+}
+
+// blame returns the sources of the overlays that a complaint may be about.
+func blame(plan *mounts.Plan, said string) []string {
+	var all []string
+	for _, m := range plan.Mounts {
+		if m.Kind == mounts.Overlay && strings.Contains(said, "overlay") {
+			if strings.Contains(said, m.Upper()) {
+				return []string{m.Source}
+			}
+			all = append(all, m.Source)
+		}
+	}
+	return all
+}
+
+func (b *backend) launch(ctx context.Context, spec sandbox.Spec, l *layout, info sandbox.Info) (*supervised.Box, error) {
+	// By descriptor, so that it is this version even after an upgrade, and is mounted nowhere.
+	self, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return nil, err
+	}
+	defer self.Close()
+	args, filter, err := isolation("4")
+	if err != nil {
+		return nil, err
+	}
+	defer filter.Close()
+	args = slices.Concat(args, l.links, mountArguments(l.plan), []string{"--remount-ro", "/", "/proc/self/fd/5", supervisor.Flag})
+	cmd := exec.Command(b.bwrap, args...)
+	cmd.ExtraFiles = []*os.File{filter, self}
+	env := map[bool][]string{}
+	for _, network := range []bool{false, true} {
+		env[network] = slices.Clip(append(environ.Native(b.settings, network), "HOME="+l.home, "SHELL="+info.Shell))
+	}
+	limits := b.settings.Limits
+	inner, err := supervised.Launch(cmd, supervised.Options{Info: info, Root: spec.Workspace, Limits: limits, Environ: func(network bool) []string { return env[network] }})
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, inner.Abandon)()
+	if _, err := inner.Call(supervisor.Confine, strconv.FormatInt(limits.Memory, 10), strconv.Itoa(limits.Processes), supervised.Flag(b.counted)); err != nil {
+		inner.Abandon()
+		if said := inner.LastWords(); ctx.Err() == nil && said != "" {
+			return nil, explain(said)
+		}
+		return nil, errors.Join(ctx.Err(), err)
+	}
+	return inner, nil
+}
+
+func mountArguments(plan *mounts.Plan) []string {
+	var args, last []string
+	for _, m := range plan.Mounts {
+		switch m.Kind {
+		case mounts.ReadOnly:
+			args = append(args, "--ro-bind", m.Source, m.Target)
+		case mounts.Writable:
+			args = append(args, "--bind", m.Source, m.Target)
+		case mounts.Overlay:
+			args = append(args, "--overlay-src", m.Source, "--overlay", m.Upper(), m.Work(), m.Target)
+		case mounts.Empty:
+			args = append(args, "--tmpfs", m.Target)
+			last = append(last, "--remount-ro", m.Target) // after any mount point is made in it
+		}
+	}
+	return append(args, last...)
+}
+
+func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, error) {
+	if c.Network {
+		if err := x.network(); err != nil {
+			return nil, fmt.Errorf("cannot give a sandboxed command the network on this system (%w): run it on the host, or use Docker", err)
+		}
+	}
+	return x.Box.Start(ctx, c)
+}
+
+func (x *box) Close() error {
+	defer x.stop()
+	return x.Box.Close()
+}
