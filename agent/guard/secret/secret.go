@@ -1,0 +1,138 @@
+// Package secret finds and redacts credentials in text: by gitleaks' rules, by entropy next to a telling name, and by
+// exact value. It runs on every tool result, so it does no work at start-up and little on ordinary code.
+package secret
+
+//go:generate go run ./internal/generate
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Placeholder stands where a secret was.
+const Placeholder = "[REDACTED]"
+
+// minExact keeps a stand-in key such as "ollama" from being redacted wherever the word occurs.
+const minExact = 8
+
+// A Finding is a secret at text[Start:End].
+type Finding struct {
+	Rule       string
+	Start, End int
+}
+
+// A Scanner is safe for concurrent use.
+type Scanner struct {
+	mu    sync.RWMutex
+	exact []string
+}
+
+// New returns a Scanner that also finds the given values, as Add does.
+func New(exact ...string) *Scanner {
+	s := &Scanner{}
+	s.Add(exact...)
+	return s
+}
+
+// Add makes the Scanner find these values wherever they occur. It ignores any shorter than 8 bytes.
+func (s *Scanner) Add(values ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, value := range values {
+		if value = strings.TrimSpace(value); len(value) >= minExact && !strings.Contains(Placeholder, value) && !slices.Contains(s.exact, value) {
+			s.exact = append(s.exact, value)
+		}
+	}
+}
+
+func (s *Scanner) values() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.exact // only ever appended to
+}
+
+// Find returns the secrets in text, in order and not overlapping. path names the file that text is from, or is "".
+func (s *Scanner) Find(path, text string) []Finding {
+	sc := scan{path: filepath.ToSlash(path), text: text}
+	for _, value := range s.values() {
+		for at := range occurrences(text, value) {
+			sc.add("known-key", at, at+len(value))
+		}
+	}
+	sc.privateKeys()
+	sc.tokens()
+	sc.looseRules()
+	sc.passwords()
+	sc.urlPasswords()
+
+	slices.SortStableFunc(sc.found, func(a, b Finding) int { return cmp.Compare(a.Start, b.Start) })
+	var merged []Finding
+	for _, f := range sc.found {
+		if last := len(merged) - 1; last >= 0 && f.Start < merged[last].End {
+			merged[last].End = max(merged[last].End, f.End)
+		} else {
+			merged = append(merged, f)
+		}
+	}
+	return merged
+}
+
+// Redact replaces each secret with Placeholder. The lines keep their number and their endings.
+func (s *Scanner) Redact(path, text string) string {
+	return redact(text, s.Find(path, text), 0, len(text))
+}
+
+// redact returns text[from:to] without the parts of it that the findings cover.
+func redact(text string, findings []Finding, from, to int) string {
+	var out strings.Builder
+	for _, f := range findings {
+		if f.End <= from || f.Start >= to {
+			continue
+		}
+		start, end := max(f.Start, from), min(f.End, to)
+		out.WriteString(text[from:start])
+		for line := range strings.Lines(text[start:end]) {
+			content := strings.TrimRight(line, "\r\n")
+			if content != "" {
+				out.WriteString(Placeholder)
+			}
+			out.WriteString(line[len(content):])
+		}
+		from = end
+	}
+	if out.Len() == 0 {
+		return text[from:to]
+	}
+	out.WriteString(text[from:to])
+	return out.String()
+}
+
+// A scan is one search of one text.
+type scan struct {
+	path, text string
+	found      []Finding
+}
+
+func (sc *scan) add(rule string, start, end int) {
+	sc.found = append(sc.found, Finding{rule, start, end})
+}
+
+// occurrences yields the offset of each needle in text, overlapping ones included.
+func occurrences(text string, needles ...string) func(yield func(int) bool) {
+	return func(yield func(int) bool) {
+		for _, needle := range needles {
+			for at := 0; ; at++ {
+				i := strings.Index(text[at:], needle)
+				if i < 0 {
+					break
+				}
+				if at += i; !yield(at) {
+					return
+				}
+			}
+		}
+	}
+}
