@@ -1,0 +1,91 @@
+#!/bin/sh
+# Installs what one make target needs: `setup.sh demo|test|lint|vscode|model`. It says what it installs, keeps tools
+# in EMEND_DEV_CACHE where it can, and uses sudo only if you agree. What it cannot install, it names.
+set -u
+cd "$(dirname "$0")/.." || exit 1
+cache=${EMEND_DEV_CACHE:?run this through make}
+mkdir -p "$cache/bin"
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+# system PROGRAM=PACKAGE...: Debian packages, for what must be the system's own.
+system() {
+	packages=
+	for pair in "$@"; do
+		PATH=$PATH:/usr/sbin:/sbin have "${pair%%=*}" || packages="$packages ${pair#*=}"
+	done
+	[ -n "$packages" ] && [ "$(uname)" = Linux ] || return 0
+	as_root=
+	if have apt-get && [ "$(id -u)" != 0 ] && [ -t 0 ] && have sudo; then
+		printf 'Install%s with sudo apt-get? [y/N] ' "$packages"
+		read -r answer
+		[ "$answer" = y ] && as_root=sudo
+	fi
+	if ! have apt-get || { [ "$(id -u)" != 0 ] && [ -z "$as_root" ]; }; then
+		echo "setup: not installed:$packages (Debian's names). Install them with your package manager." >&2
+		return 0
+	fi
+	echo "setup: installing with apt-get:$packages"
+	# shellcheck disable=SC2086
+	{ $as_root apt-get update -qq && $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages; } >"$cache/apt.log" 2>&1 ||
+		echo "setup: apt-get failed; see $cache/apt.log" >&2
+}
+
+# forge PACKAGE PROGRAM...: a conda-forge package, in a folder of its own under the cache.
+forge() {
+	spec=$1
+	prefix=$cache/${spec%%[=<>]*}
+	shift
+	[ -x "$cache/bin/$1" ] && return 0
+	if [ ! -x "$prefix/bin/$1" ]; then
+		for conda in micromamba mamba conda ''; do
+			have "$conda" && break
+		done
+		if [ -z "$conda" ]; then
+			have "$1" || echo "setup: $1 is not installed. Install it, or install micromamba and let make fetch it." >&2
+			return 0
+		fi
+		echo "setup: installing $spec from conda-forge into $prefix"
+		"$conda" create -q -y -p "$prefix" --override-channels -c conda-forge "$spec" >"$cache/conda.log" 2>&1 ||
+			{ echo "setup: that failed; see $cache/conda.log" >&2; return 0; }
+	fi
+	for program in "$@"; do
+		printf '#!/bin/sh\nexec "%s" "$@"\n' "$prefix/bin/$program" >"$cache/bin/$program"
+		chmod +x "$cache/bin/$program"
+	done
+}
+
+# node FOLDER: the packages of its lock file.
+node_packages() {
+	[ "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] && return 0
+	have npm || { echo "setup: npm is not installed. Install Node.js 20 or later." >&2; return 0; }
+	echo "setup: installing the npm packages of $1"
+	npm ci --silent --ignore-scripts --no-audit --no-fund --prefer-offline --prefix "$1"
+}
+
+case $1 in
+demo)
+	system bwrap=bubblewrap
+	;;
+test)
+	system bwrap=bubblewrap git=git tmux=tmux ip=iproute2 dockerd=docker.io busybox=busybox-static curl=curl \
+		gnome-keyring-daemon=gnome-keyring dbus-run-session=dbus chromium=chromium pg_config=postgresql cargo=cargo python3=python3-venv
+	forge 'nvim>=0.11' nvim
+	forge 'helix=25.07' hx
+	forge 'code-server' code-server
+	node_packages test/node
+	;;
+lint)
+	system luacheck=lua-check
+	forge 'golangci-lint>=2' golangci-lint
+	forge 'nvim>=0.11' nvim
+	forge lua-language-server lua-language-server
+	node_packages editors/vscode
+	;;
+vscode)
+	node_packages editors/vscode
+	;;
+model)
+	forge llama.cpp llama-server
+	;;
+esac
