@@ -34,8 +34,9 @@ const (
 
 // The other trees that a Check can run on.
 const (
-	Baseline = "baseline" // the view without the change
-	OldCode  = "old_code" // the view without the change, but with its tests
+	Baseline  = "baseline"   // the view without the change
+	OldCode   = "old_code"   // the view without the change, but with its tests
+	OldChecks = "old_checks" // the view, with the files that define the check as they were before the change
 )
 
 // The statuses of a Proof.
@@ -75,7 +76,7 @@ type Check struct {
 	TimeoutMillis int64 `json:"timeoutMillis,omitempty"`
 	// Round is the number of repairs that came before this run.
 	Round int `json:"round,omitempty"`
-	// On is Baseline or OldCode for a run that only explains another. It is "" for a run on the view.
+	// On names the tree that it ran on, if that was not the view.
 	On string `json:"on,omitempty"`
 }
 

@@ -91,8 +91,13 @@ func (c Check) Label() string {
 	if c.Directory != "" {
 		label += " (in " + c.Directory + ")"
 	}
-	if c.On != "" {
+	switch c.On {
+	case Baseline:
 		label += " (without the change)"
+	case OldCode:
+		label += " (the tests, without the rest of the change)"
+	case OldChecks:
+		label += " (as it was defined before the change)"
 	}
 	return oneLine(label)
 }

@@ -1,0 +1,193 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"emend/agent/verify/internal/output"
+	"emend/tools"
+	"emend/workspace/search"
+	"emend/workspace/text"
+)
+
+// What a Result keeps of a check's output.
+const (
+	keptOutput   = 12_000
+	keptFailures = 50
+)
+
+// A run is a Result, with all that its output said.
+type run struct {
+	Result
+	report output.Report
+	// partlyOld is whether some of its failures were there before. mendsBuild is whether it failed to build then.
+	partlyOld, mendsBuild bool
+}
+
+// unfinished reports whether the check never reached an exit code of its own.
+func (r run) unfinished() bool {
+	return r.Outcome == Denied || r.Outcome == TimedOut || r.Outcome == Cancelled || r.Outcome == Unavailable
+}
+
+// evidence reports whether the run says something for the change.
+func (r run) evidence() bool {
+	return r.Outcome == Passed && (r.Source == Required || r.mendsBuild || !r.report.NoTests())
+}
+
+func (r run) why() string { return cmp.Or(r.Reason, strings.ReplaceAll(r.Outcome, "_", " ")) }
+
+// account is the run as the reason for a verdict.
+func (r run) account() string {
+	label := "`" + text.Clip(r.Label(), 160) + "`"
+	switch r.Outcome {
+	case Failed:
+		return label + " did not pass"
+	case Inconclusive:
+		return label + ": " + r.Reason
+	case TimedOut:
+		return label + " timed out"
+	}
+	return label + " was " + r.Outcome
+}
+
+// onView runs a check on the view, or reuses this turn's result for it.
+func (w *workflow) onView(ctx context.Context, c Check) run {
+	hash := w.verdict.ViewHash
+	if w.moved {
+		return run{Result: Result{Check: c, Outcome: Cancelled, Reason: "not run, because the files changed"}}
+	}
+	w.host.Started(c)
+	var r run
+	if exit, ok := w.host.Recorded(c.Command, c.Directory, hash); ok && w.reuse && exit.Code != nil && exit.Sandbox != "host" {
+		r = w.judge(c, exit)
+		r.Reused = true
+	} else {
+		r = w.execute(ctx, c, nil)
+	}
+	r.ViewHash = hash
+	switch ended := r.Outcome == Passed || r.Outcome == Failed; {
+	case ended && w.hasMoved(ctx):
+		r.Outcome, r.Reason, r.ViewHash = Inconclusive, "the files changed while it ran", ""
+	case r.Outcome == Failed:
+		w.failedOn[c.key()] = hash
+	case r.Outcome == Passed && w.failedOn[c.key()] == hash:
+		r.Outcome, r.Reason = Inconclusive, "it failed and then passed on the same files"
+	}
+	w.host.Finished(r.Result)
+	return r
+}
+
+// elsewhere runs a check on a tree made from the change.
+func (w *workflow) elsewhere(ctx context.Context, c Check, on string, build func(change) search.Overlay) run {
+	c.On = on
+	// An overlay is relative to the disk, which an accept changes while the view stays the same.
+	now, err := loadChange(w.job)
+	if err == nil && on != OldChecks {
+		err = now.lost
+	}
+	if err != nil {
+		return run{Result: Result{Check: c, Outcome: Unavailable, Reason: "the code without the change cannot be rebuilt: " + err.Error()}}
+	}
+	w.host.Started(c)
+	r := w.execute(ctx, c, build(now))
+	if !r.unfinished() && !slices.Equal(now.accepts, w.job.accepts()) {
+		r.Outcome, r.Reason = Inconclusive, "hunks were accepted or undone while it ran"
+	}
+	w.host.Finished(r.Result)
+	return r
+}
+
+func (w *workflow) execute(ctx context.Context, c Check, overlay search.Overlay) run {
+	notRun := func(outcome, reason string) run {
+		return run{Result: Result{Check: c, Outcome: outcome, Reason: reason}}
+	}
+	limits := w.job.Limits
+	timeout := min(limits.CheckTime, limits.TotalTime-w.spent, cmp.Or(time.Duration(c.TimeoutMillis)*time.Millisecond, limits.CheckTime))
+	if ctx.Err() != nil {
+		return notRun(Cancelled, "not run")
+	}
+	if timeout <= 0 {
+		return notRun(TimedOut, fmt.Sprintf("not run, because the checks had used their %s", limits.TotalTime))
+	}
+	result, err := w.host.Run(ctx, tools.Check{Command: c.Command, Directory: c.Directory, Timeout: timeout, Overlay: overlay})
+	switch {
+	case err == nil && result.Exit != nil:
+	case ctx.Err() != nil:
+		return notRun(Cancelled, "")
+	case errors.Is(err, ErrDenied):
+		return notRun(Denied, strings.TrimPrefix(err.Error(), ErrDenied.Error()+": "))
+	case err != nil:
+		return notRun(Unavailable, err.Error())
+	default:
+		return notRun(Unavailable, text.Clip(result.Text, 300))
+	}
+	// The time that a person takes to approve a check is not the check's.
+	w.spent += time.Duration(result.Exit.Millis) * time.Millisecond
+	r := w.judge(c, *result.Exit)
+	if r.Outcome == TimedOut {
+		r.Reason = fmt.Sprintf("stopped after %s", timeout.Round(time.Millisecond))
+	}
+	return r
+}
+
+// judge turns the end of a command into an outcome. Output can only ever count against an exit code.
+func (w *workflow) judge(c Check, exit tools.Exit) run {
+	place := output.Place{Root: w.job.Root, Directory: c.Directory, Exists: w.change.after.Exists}
+	r := run{Result: Result{Check: c, Exit: &exit}, report: output.Parse(c.Command, exit.Output, place)}
+	rewritten := slices.IndexFunc(exit.Rewrote, isSource)
+	switch {
+	case exit.Code == nil && exit.Ended == "timeout":
+		r.Outcome = TimedOut
+	case exit.Code == nil && (exit.Ended == "cancelled" || exit.Ended == "stopped"):
+		r.Outcome = Cancelled
+	case exit.Code == nil && exit.Ended == "signal":
+		r.Outcome, r.Reason = Inconclusive, "a signal ended it, so it has no exit code"
+	case exit.Code == nil:
+		r.Outcome, r.Reason = Unavailable, "it reached a limit of the sandbox"
+	case *exit.Code == 0 && r.report.TestsFailed && c.Source != Required:
+		r.Outcome, r.Reason = Failed, "it exits with 0, but its output reports failed tests"
+	case *exit.Code == 0 && rewritten >= 0:
+		r.Outcome, r.Reason = Inconclusive, "it rewrote "+exit.Rewrote[rewritten]+", so what passed is not the code under review"
+	case *exit.Code == 0:
+		r.Outcome = Passed
+	case r.report.Missing != "" && (!r.report.Runner || !r.report.Tested):
+		r.Outcome, r.Reason = Unavailable, text.Clip(r.report.Missing, 300)
+	case (*exit.Code == 126 || *exit.Code == 127) && len(r.report.Failures) == 0:
+		r.Outcome, r.Reason = Unavailable, "a program that it needs is missing or cannot be run"
+	default:
+		r.Outcome = Failed
+	}
+	if r.report.NoTests() && r.Reason == "" && exit.Code != nil {
+		r.Reason = "it ran no test"
+	}
+	if r.Outcome != Passed {
+		r.Output, r.Failures = ends(text.Printable(exit.Output), keptOutput), locations(r.report.Failures)
+		for _, f := range r.report.Failures[:min(keptFailures, len(r.report.Failures))] {
+			r.Failing = append(r.Failing, text.Clip(f.Name, 300))
+		}
+	}
+	return r
+}
+
+// isSource tells code from the lock files, reports and caches that an honest check may write.
+func isSource(rel string) bool {
+	const extensions = ".go .py .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .rs .c .h .cc .cpp .hpp .java .kt .cs .rb .php .swift .lua .sh .snap .golden"
+	return slices.Contains(strings.Fields(extensions), path.Ext(rel))
+}
+
+func locations(failures []output.Failure) []Location {
+	var list []Location
+	for _, f := range failures {
+		at := Location{Path: f.Path, Line: f.Line, Column: f.Column, Message: text.Clip(f.Message, 300)}
+		if f.Path != "" && len(list) < keptFailures && !slices.Contains(list, at) {
+			list = append(list, at)
+		}
+	}
+	return list
+}

@@ -1,0 +1,75 @@
+package verify
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+
+	"emend/tools"
+	"emend/workspace"
+	"emend/workspace/search"
+)
+
+// Prompt is the debugging agent's system prompt.
+//
+//go:embed prompt.md
+var Prompt string
+
+// ErrDenied is what a Host's Run wraps when the gate refuses a check.
+var ErrDenied = errors.New("denied")
+
+// A Host gives a verification its agents, and its way to run commands.
+type Host interface {
+	// Debug gives the debugging agent a message, and runs it until a call of submit succeeds, it answers without
+	// calling, or maxSteps is spent. Its context starts empty and carries on between calls.
+	Debug(ctx context.Context, message string, submit tools.Tool, maxSteps int) (steps int, answer string, err error)
+	// Code hands a fix that needs a command to the coding agent.
+	Code(ctx context.Context, message string) error
+	// Run takes a check through the gate.
+	Run(ctx context.Context, c tools.Check) (tools.Result, error)
+	// Recorded returns a result of this turn that depended on nothing but the view with that hash.
+	Recorded(command, directory, viewHash string) (tools.Exit, bool)
+
+	Started(Check)
+	Finished(Result)
+	Note(string)
+}
+
+// A View is the part of a session's workspace.View that verification reads.
+type View interface {
+	Hash(ctx context.Context) (string, error)
+	Overlay() (search.Overlay, error)
+	Without(acceptIDs ...string) (search.Overlay, error)
+	Hunks() ([]workspace.Hunk, error)
+}
+
+// A Job is what to verify.
+type Job struct {
+	Task string
+	View View
+	Root string
+	// Accepts returns the ids of the accepts that have put part of the change into the user's files.
+	Accepts func() []string
+	// Required are commands that must pass on the view, whatever they do without the change.
+	Required []string
+	// Agent is false to run only Required.
+	Agent bool
+	// Fix is a diagnostic and its context. The debugging agent makes the change itself.
+	Fix string
+	// Command is a failing command for the debugging agent to fix. It is run first, and must pass in the end.
+	Command string
+	// Previous is the session's last verdict that was not Skipped.
+	Previous *Verdict
+	Limits   Limits
+	// Installed returns the install commands whose dependencies exist only in the sandbox.
+	Installed func() []string
+}
+
+func (j Job) fixing() bool { return j.Fix != "" || j.Command != "" }
+
+func (j Job) accepts() []string {
+	if j.Accepts == nil {
+		return nil
+	}
+	return j.Accepts()
+}

@@ -1,0 +1,109 @@
+package verify
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"emend/agent/verify/internal/checks"
+)
+
+type commandKey struct{ command, directory string }
+
+func (c Check) key() commandKey { return commandKey{c.Command, c.Directory} }
+
+// A step is a check to run in a round.
+type step struct {
+	Check
+	// excusable means that the check may turn out to be already failing.
+	excusable bool
+	// restore is set for a check that the change drops or redefines. It also runs with these files as they were.
+	restore []string
+}
+
+// plan lists a round's checks. Those of the project are read both with and without the change, so that a change
+// cannot choose what it is judged by.
+func (w *workflow) plan() ([]step, error) {
+	var was, is []checks.Check
+	if w.project {
+		var err error
+		if is, err = checks.Find(w.change.after, w.change.files, w.job.Limits.Checks); err != nil {
+			return nil, err
+		}
+		was, _ = checks.Find(w.change.before, w.change.files, w.job.Limits.Checks) // the change may be what mends it
+	}
+	var plan []step
+	add := func(s step) {
+		if !slices.ContainsFunc(plan, func(other step) bool { return other.key() == s.key() && other.On == s.On }) {
+			plan = append(plan, s)
+		}
+	}
+	for _, c := range slices.Concat(w.required, w.submitted) {
+		add(step{Check: c})
+	}
+	for _, c := range is {
+		add(step{Check: projectCheck(c), excusable: holds(was, c) && !w.change.empty()})
+	}
+
+	w.redefined = nil
+	for _, c := range w.required {
+		// Mending a broken script is a fair way to fix the command that runs it.
+		if files := w.redefinition(c, true); len(files) > 0 && c.Name != fixName {
+			c.On = OldChecks
+			add(step{Check: c, restore: files})
+		}
+	}
+	for _, old := range was {
+		c := projectCheck(old)
+		files := w.redefinition(c, false)
+		if !holds(is, old) {
+			if !slices.Contains(files, old.File) {
+				files = append(files, old.File)
+			}
+			w.redefined = append(w.redefined, Flag{Kind: ChangedCheck, Path: old.File, Text: fmt.Sprintf("`%s` is no longer one of the project's checks", c.Label())})
+			if c.Directory != "" && strings.HasPrefix(old.File, c.Directory+"/") && !w.change.after.Exists(old.File) {
+				continue // the nested project is gone
+			}
+		}
+		if len(files) > 0 && (w.job.Command != c.Command || c.Directory != "") {
+			c.On = OldChecks
+			add(step{Check: c, restore: files, excusable: true})
+		}
+	}
+	return plan, nil
+}
+
+func projectCheck(c checks.Check) Check {
+	return Check{Name: c.Name, Command: c.Command, Directory: c.Directory, Source: Project, TimeoutMillis: c.Timeout.Milliseconds()}
+}
+
+func holds(list []checks.Check, c checks.Check) bool {
+	return slices.ContainsFunc(list, func(other checks.Check) bool { return other.Command == c.Command && other.Directory == c.Directory })
+}
+
+// redefinition flags and returns the files in which the change alters what c runs. With onlyOld, a definition that
+// the change is the first to give does not count.
+func (w *workflow) redefinition(c Check, onlyOld bool) []string {
+	before := checks.Define(w.change.before, c.Command, c.Directory)
+	files := differing(before, checks.Define(w.change.after, c.Command, c.Directory))
+	if onlyOld {
+		files = slices.DeleteFunc(files, func(file string) bool { return before[file] == "" })
+	}
+	for _, file := range files {
+		w.redefined = append(w.redefined, redefinedIn(file, c))
+	}
+	return files
+}
+
+func redefinedIn(file string, c Check) Flag {
+	return Flag{Kind: ChangedCheck, Path: file, Text: fmt.Sprintf("this changes what `%s` runs", c.Label())}
+}
+
+// differing returns the sorted keys whose values differ.
+func differing(a, b map[string]string) []string {
+	all := map[string]string{}
+	maps.Copy(all, a)
+	maps.Copy(all, b)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(key string) bool { return a[key] == b[key] })
+}

@@ -1,0 +1,94 @@
+package verify
+
+import (
+	"context"
+	"slices"
+
+	"emend/agent/verify/internal/kind"
+	"emend/workspace/search"
+)
+
+// prove runs the checks that passed for this task on the old code, with the change's tests carried over to it.
+func (w *workflow) prove(ctx context.Context) {
+	if w.obstacle != "" || w.moved || w.change.empty() || slices.ContainsFunc(w.runs, func(r run) bool { return r.Outcome != Passed && r.Outcome != AlreadyFailing }) {
+		return
+	}
+	candidates := w.provers()
+	_, tests, code := w.oldCode(w.change)
+	if len(candidates) == 0 {
+		return
+	}
+	proof := &Proof{Status: EitherWay, Tests: tests}
+	w.verdict.Proof = proof
+	if !code && w.change.lost == nil {
+		proof.Status, proof.Reason = Unproven, "the change holds nothing but tests"
+		return
+	}
+	for _, c := range candidates {
+		r, known := w.baselines[c.key()]
+		if !known || len(tests) > 0 {
+			r = w.elsewhere(ctx, c, OldCode, func(c change) search.Overlay {
+				overlay, _, _ := w.oldCode(c)
+				return overlay
+			})
+		}
+		r.Output = ""
+		proof.Checks = append(proof.Checks, r.Result)
+		switch {
+		case r.report.NoTests():
+			proof.Status, proof.Reason = Unproven, "without the change no test ran"
+		case r.Outcome == Failed:
+			proof.Status, proof.Reason = Proven, ""
+			if r.report.Unbuilt {
+				proof.Reason = "without it they do not build or load"
+			} else if len(r.report.Failures) > 0 {
+				proof.Reason = names(r.report.Failures)
+			}
+			return
+		case r.Outcome != Passed:
+			proof.Status, proof.Reason = Unproven, r.why()
+		}
+	}
+}
+
+// provers returns the checks that stand for this task. Where some run tests, a compiler's failure proves nothing more.
+func (w *workflow) provers() []Check {
+	var tests, others []Check
+	for _, r := range w.runs {
+		submitted := slices.ContainsFunc(w.submitted, func(c Check) bool { return c.key() == r.key() })
+		switch {
+		case r.On != "" || !submitted && r.Name != fixName && (r.Source != Required || len(w.submitted) > 0 || !w.project):
+		case r.report.Tested:
+			tests = append(tests, r.Check)
+		default:
+			others = append(others, r.Check)
+		}
+	}
+	if len(tests) > 0 {
+		return tests
+	}
+	return others
+}
+
+// oldCode returns the tree without the change but with its tests, those tests, and whether anything was left out.
+func (w *workflow) oldCode(c change) (overlay search.Overlay, tests []string, code bool) {
+	overlay, tests = c.before.with(c.before, nil), []string{}
+	for _, rel := range c.files {
+		wasCode, wasTests := kind.InlineTests(rel, c.before.Text(rel))
+		isCode, isTests := kind.InlineTests(rel, c.after.Text(rel))
+		switch listed := slices.Contains(w.verdict.TestFiles, rel); {
+		case !kind.Test(rel) && isTests != "":
+			code = code || wasCode != isCode
+			if wasTests != isTests && c.before.Exists(rel) {
+				overlay[rel] = search.Entry{Data: []byte(wasCode + "\n" + isTests), Mode: c.after.entry(rel).Mode}
+				tests = append(tests, rel)
+			}
+		case kind.Test(rel), listed:
+			overlay[rel] = c.after.entry(rel)
+			tests = append(tests, rel)
+		default:
+			code = code || !kind.Doc(rel)
+		}
+	}
+	return overlay, tests, code
+}

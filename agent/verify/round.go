@@ -1,0 +1,134 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"emend/agent/verify/internal/output"
+	"emend/workspace/search"
+	"emend/workspace/text"
+)
+
+// round runs every check on the view as it is now.
+func (w *workflow) round(ctx context.Context) {
+	w.runs = nil
+	if !w.look(ctx) {
+		return
+	}
+	plan, err := w.plan()
+	if err != nil {
+		w.obstacle = err.Error()
+	}
+	for _, s := range plan {
+		s.Round = w.verdict.Repairs
+		if s.On == OldChecks {
+			w.guard(ctx, s)
+			continue
+		}
+		r := w.onView(ctx, s.Check)
+		switch {
+		case r.Outcome == Failed && s.excusable:
+			w.compare(ctx, &r)
+		case r.Outcome == Passed && r.report.NoTests() && s.Source == Agent:
+			w.demandTests(ctx, &r)
+		case r.Outcome == Failed && r.report.NoTests() && s.Source == Agent:
+			r.Outcome = Inconclusive
+		}
+		w.runs = append(w.runs, r)
+	}
+	w.reuse = false
+}
+
+// guard runs a check as it was defined before the change. Only the user can say whether a change to the checks is
+// fair, so a failure here starts no repair.
+func (w *workflow) guard(ctx context.Context, s step) {
+	if slices.ContainsFunc(w.runs, func(r run) bool { return r.key() == s.key() && r.Outcome != Passed && r.Outcome != AlreadyFailing }) {
+		return
+	}
+	r := w.elsewhere(ctx, s.Check, OldChecks, func(c change) search.Overlay { return c.after.with(c.before, s.restore) })
+	if r.Outcome == Failed && s.excusable {
+		w.compare(ctx, &r)
+	}
+	if r.Outcome == Failed || r.Outcome == Unavailable {
+		r.Outcome, r.Reason = Inconclusive, "the change's edit to "+strings.Join(s.restore, " and ")+" hides this failure"
+	}
+	w.runs = append(w.runs, r)
+}
+
+// demandTests keeps a submitted check that ran no test from passing, unless it shows that the code now builds.
+func (w *workflow) demandTests(ctx context.Context, r *run) {
+	if base := w.baseline(ctx, r.Check); base.Outcome == Failed && base.report.Unbuilt {
+		r.Reason, r.mendsBuild = "it ran no test, but does not build without the change", true
+	} else {
+		r.Outcome = Inconclusive
+	}
+}
+
+func (w *workflow) baseline(ctx context.Context, c Check) run {
+	base, known := w.baselines[c.key()]
+	if !known {
+		base = w.elsewhere(ctx, c, Baseline, func(c change) search.Overlay { return c.before.with(c.before, nil) })
+		if base.Outcome == Passed || base.Outcome == Failed {
+			w.baselines[c.key()] = base
+		}
+	}
+	return base
+}
+
+// compare decides whether the change is to blame for a failed check of the project's.
+func (w *workflow) compare(ctx context.Context, r *run) {
+	base := w.baseline(ctx, r.Check)
+	now, then := r.report, base.report
+	unsure := func(why string) {
+		r.Outcome, r.Reason = Inconclusive, "it fails without the change too, and "+why
+	}
+	fresh := newFailures(now.Failures, then.Failures)
+	switch {
+	case base.Outcome == Passed:
+		r.Reason = "it passes without the change"
+	case base.Outcome != Failed:
+		r.Outcome, r.Reason = Inconclusive, "it could not be compared with the code without the change: "+base.why()
+	case then.NoTests() && now.NoTests():
+		r.Outcome, r.Reason = AlreadyFailing, "it finds no test, with or without the change"
+	case then.NoTests():
+		r.Reason = "without the change it finds no test"
+	case len(now.Failures) == 0 || len(then.Failures) == 0:
+		unsure("its output does not name the failures")
+	case len(fresh) > 0 && then.Doubt != "":
+		unsure("there " + then.Doubt)
+	case len(fresh) > 0:
+		r.Reason = "new with this change: " + names(fresh)
+		r.Failures, r.partlyOld = locations(fresh), len(fresh) < len(now.Failures)
+	case now.Doubt != "":
+		unsure(now.Doubt)
+	case *r.Exit.Code != *base.Exit.Code:
+		unsure("with another exit code")
+	default:
+		r.Outcome, r.Reason = AlreadyFailing, "without the change too: "+names(now.Failures)
+	}
+}
+
+// newFailures counts repeats, since a second error of the same words in one file is a new one.
+func newFailures(now, then []output.Failure) []output.Failure {
+	known := map[string]int{}
+	for _, f := range then {
+		known[f.Name]++
+	}
+	return slices.DeleteFunc(slices.Clone(now), func(f output.Failure) bool {
+		known[f.Name]--
+		return known[f.Name] >= 0
+	})
+}
+
+func names(failures []output.Failure) string {
+	const shown = 3
+	var list []string
+	for _, f := range failures[:min(shown, len(failures))] {
+		list = append(list, text.Clip(f.Name, 120))
+	}
+	if more := len(failures) - shown; more > 0 {
+		return strings.Join(list, ", ") + " and " + count(more, "other")
+	}
+	return strings.Join(list, ", ")
+}
