@@ -40,7 +40,7 @@ type Options struct {
 	TavilyKey, BrightDataKey func() (string, error)
 	// HoldsSecret reports whether a URL or a query must not leave the machine.
 	HoldsSecret func(string) bool
-	// Browser is the program that renders scripted pages: "" looks for one, and "none" renders nothing.
+	// Browser is the program that renders scripted pages: "" looks for one, and "off" renders nothing.
 	Browser string
 	// PrivateHosts are the hosts, as "name" or "name:port", that may be read although they are not public.
 	PrivateHosts []string

@@ -28,7 +28,7 @@ const (
 
 // Find returns the path of the named program, or of an installed Chromium-based browser if name is "".
 func Find(name string) (string, error) {
-	if name == "none" {
+	if name == "off" || name == "none" {
 		return "", errors.New("the browser is turned off")
 	}
 	if name != "" {
