@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Info is what is known of a model. Its slices, map and price are shared: do not change them.
@@ -35,17 +36,36 @@ type listing struct {
 var catalogueJSON []byte
 
 var catalogue = sync.OnceValue(func() map[string]listing {
-	var all map[string]listing
-	if err := json.Unmarshal(catalogueJSON, &all); err != nil {
-		panic("catalogue.json: " + err.Error())
-	}
-	for _, l := range all {
-		for i := range l.Models {
-			l.Models[i].Known = true
+	return readCatalogue(time.Now())
+})
+
+func readCatalogue(now time.Time) map[string]listing {
+	var file map[string]struct {
+		Default string
+		Unknown Info
+		Models  []struct {
+			Info
+			From     time.Time // when NewPrice starts
+			NewPrice *Price
 		}
 	}
+	if err := json.Unmarshal(catalogueJSON, &file); err != nil {
+		panic("catalogue.json: " + err.Error())
+	}
+	all := map[string]listing{}
+	for provider, entry := range file {
+		l := listing{Default: entry.Default, Unknown: entry.Unknown}
+		for _, m := range entry.Models {
+			m.Known = true
+			if m.NewPrice != nil && !now.Before(m.From) {
+				m.Price = m.NewPrice
+			}
+			l.Models = append(l.Models, m.Info)
+		}
+		all[provider] = l
+	}
 	return all
-})
+}
 
 var snapshotDate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-\d{4}-?\d\d-?\d\d$`) })
 

@@ -2,27 +2,93 @@
 package provider
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
 
 	"emend/agent/model"
+	"emend/agent/model/anthropic"
+	"emend/agent/model/gemini"
+	"emend/agent/model/internal/wire"
+	"emend/agent/model/openai"
 	"emend/agent/model/script"
 )
 
-// Config names a model and the way to reach it.
+// Config names a model and the way to reach it. No key or address is ever taken from the environment, only proxies.
 type Config struct {
 	Provider, Model string
 	BaseURL, Key    string
 	Script          string // the file that the script provider replays
+	// Idle is how long the service may send nothing before the request is tried again. Zero means five minutes, and
+	// fifteen for `compatible`, where a local model may be reading a long prompt.
+	Idle time.Duration
+	// Backoff is the first wait between attempts, which then doubles. Zero means a quarter of a second.
+	Backoff time.Duration
 }
 
 // Open returns the model. It makes no request.
 func Open(c Config) (model.Model, error) {
-	if c.Provider != "script" {
-		return nil, fmt.Errorf("there is no provider %q", c.Provider)
+	if !slices.Contains(model.Providers(), c.Provider) {
+		return nil, fmt.Errorf("there is no provider %q; use one of %s", c.Provider, strings.Join(model.Providers(), ", "))
 	}
-	m, err := script.Open(c.Script)
+	if c.Provider == "script" {
+		m, err := script.Open(c.Script)
+		if err != nil {
+			return nil, err
+		}
+		return m, nil
+	}
+	base, err := baseURL(c)
 	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	w := wire.Config{
+		Provider: c.Provider, Model: model.Lookup(c.Provider, c.Model), BaseURL: base, Key: strings.TrimSpace(c.Key),
+		Idle: cmp.Or(c.Idle, 5*time.Minute), Backoff: cmp.Or(c.Backoff, 250*time.Millisecond),
+	}
+	switch setKey := "`emend config set-key " + c.Provider + "`"; {
+	case w.Key == "" && c.BaseURL == "":
+		return nil, fmt.Errorf("there is no key for %s; set %s_API_KEY, or run %s", c.Provider, strings.ToUpper(c.Provider), setKey)
+	case strings.ContainsFunc(w.Key, func(r rune) bool { return r < ' ' || r > '~' }):
+		return nil, fmt.Errorf("the key for %s holds a line break or another character that no key has; set it again with %s", c.Provider, setKey)
+	}
+	switch c.Provider {
+	case "gemini":
+		return gemini.New(w)
+	case "anthropic":
+		return anthropic.New(w), nil
+	case "openai":
+		return openai.NewResponses(w), nil
+	}
+	w.Idle = cmp.Or(c.Idle, 15*time.Minute)
+	w.Model.ID = cmp.Or(w.Model.ID, "default") // a server with one model takes any name
+	return openai.NewChat(w), nil
+}
+
+func baseURL(c Config) (string, error) {
+	base := strings.TrimRight(strings.TrimSpace(c.BaseURL), "/")
+	if c.BaseURL == "" {
+		switch c.Provider {
+		case "gemini":
+			return "https://generativelanguage.googleapis.com", nil
+		case "anthropic":
+			return anthropic.BaseURL, nil
+		case "openai":
+			return "https://api.openai.com/v1", nil
+		}
+		return "", errors.New("the compatible provider needs its server's address, such as --base-url http://localhost:11434/v1")
+	}
+	u, err := url.Parse(base)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		// The value is not repeated: it may hold a password.
+		return "", errors.New("the base URL is not a web address; give one such as http://localhost:11434/v1")
+	}
+	if c.Provider == "compatible" && u.Path == "" && u.RawQuery == "" {
+		return base + "/v1", nil
+	}
+	return strings.TrimSuffix(base, "/chat/completions"), nil
 }

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"emend/agent/model"
-	"emend/agent/model/internal/schema"
 	"emend/workspace/text"
 )
 
@@ -103,7 +102,7 @@ func (m *Model) next(req model.Request) (step, error) {
 		m.side = m.side[1:]
 		return s, nil
 	case len(req.Answer) > 0:
-		return step{Text: string(schema.Plainest(req.Answer)), Stop: model.Done}, nil
+		return step{Text: string(Plainest(req.Answer)), Stop: model.Done}, nil
 	}
 	return step{Text: "ok", Stop: model.Done}, nil
 }

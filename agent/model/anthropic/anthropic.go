@@ -1,0 +1,163 @@
+// Package anthropic speaks the Messages API through Anthropic's SDK.
+package anthropic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"emend/agent/model"
+	"emend/agent/model/internal/schema"
+	"emend/agent/model/internal/wire"
+)
+
+// BaseURL is Anthropic's own.
+const BaseURL = "https://api.anthropic.com"
+
+// New returns a Claude model.
+func New(c wire.Config) model.Model {
+	// A service, unlike a client, reads nothing from the environment or from saved profiles.
+	options := []option.RequestOption{
+		option.WithBaseURL(strings.TrimSuffix(c.BaseURL, "/v1")), option.WithHTTPClient(wire.HTTPClient()), option.WithMaxRetries(0),
+	}
+	if c.Key != "" {
+		options = append(options, option.WithAPIKey(c.Key))
+		if c.BaseURL != BaseURL {
+			options = append(options, option.WithHeader("X-Api-Key", c.Key)) // some gateways know no other
+		}
+	}
+	return wire.New(c, &dialect{info: c.Model, messages: sdk.NewMessageService(options...)})
+}
+
+type dialect struct {
+	info     model.Info
+	messages sdk.MessageService
+}
+
+const defaultMaxTokens = 64000
+
+func (d *dialect) params(x *wire.Exchange) (sdk.MessageNewParams, []option.RequestOption) {
+	req := x.Request
+	budget := d.info.Budgets[req.Reasoning]
+	p := sdk.MessageNewParams{
+		Model:     sdk.Model(d.info.ID),
+		MaxTokens: int64(min(cmp.Or(req.MaxTokens, defaultMaxTokens)+budget, d.info.MaxOutput)),
+	}
+	var options []option.RequestOption
+	switch {
+	case budget > 0:
+		// Set as JSON, because the SDK prints a warning when it sees this mode.
+		options = append(options, option.WithJSONSet("thinking", wire.Object{"type": "enabled", "budget_tokens": budget}))
+	case d.info.Budgets != nil || req.Reasoning == "none":
+	case req.Reasoning != "" || x.Wants("adaptive thinking", "adaptive", "thinking"):
+		// Without "summarized", what some models say between calls is hidden.
+		p.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{Display: sdk.ThinkingConfigAdaptiveDisplaySummarized}
+		p.OutputConfig.Effort = sdk.OutputConfigEffort(req.Reasoning)
+	}
+	if len(req.Answer) > 0 {
+		format := wire.Object{"type": "json_schema", "schema": schema.Adapt(req.Answer, schema.Closed)}
+		options = append(options, option.WithJSONSet("output_config.format", format))
+	}
+	return p, options
+}
+
+// A block is a content block as it streams in.
+type block struct {
+	start           sdk.ContentBlockStartEventContentBlockUnion
+	text, signature strings.Builder
+}
+
+func (d *dialect) Send(ctx context.Context, x *wire.Exchange) error {
+	markForCache(x)
+	params, options := d.params(x)
+	stream := d.messages.NewStreaming(ctx, params, options...)
+	defer stream.Close()
+	var (
+		blocks  []*block
+		byIndex = map[int64]*block{}
+		usage   sdk.Usage
+		end     sdk.MessageStreamEventUnionDelta
+	)
+	for stream.Next() {
+		switch e := stream.Current(); e.Type {
+		case "message_start":
+			usage = e.Message.Usage
+		case "content_block_start":
+			b := &block{start: e.ContentBlock}
+			blocks, byIndex[e.Index] = append(blocks, b), b
+			b.write(x, e.ContentBlock.Text, e.ContentBlock.Thinking, e.ContentBlock.Signature)
+		case "content_block_delta":
+			if b := byIndex[e.Index]; b != nil {
+				b.write(x, e.Delta.Text, e.Delta.Thinking, e.Delta.Signature)
+				b.text.WriteString(e.Delta.PartialJSON)
+			}
+		case "message_delta":
+			// The counts are running totals, and one that has not changed may be left out.
+			end = e.Delta
+			usage.InputTokens = cmp.Or(e.Usage.InputTokens, usage.InputTokens)
+			usage.OutputTokens = cmp.Or(e.Usage.OutputTokens, usage.OutputTokens)
+			usage.CacheReadInputTokens = cmp.Or(e.Usage.CacheReadInputTokens, usage.CacheReadInputTokens)
+			usage.CacheCreationInputTokens = cmp.Or(e.Usage.CacheCreationInputTokens, usage.CacheCreationInputTokens)
+			usage.OutputTokensDetails.ThinkingTokens = cmp.Or(e.Usage.OutputTokensDetails.ThinkingTokens, usage.OutputTokensDetails.ThinkingTokens)
+		case "message_stop":
+			for _, b := range blocks {
+				b.addTo(x)
+			}
+			return conclude(x, end, usage)
+		}
+	}
+	if refusal, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
+		return &wire.Rejection{Body: refusal.RawJSON()}
+	}
+	return cmp.Or(stream.Err(), wire.ErrUnfinished)
+}
+
+func (b *block) write(x *wire.Exchange, text, thinking, signature string) {
+	x.Show(text, false)
+	x.Show(thinking, true)
+	b.text.WriteString(text)
+	b.text.WriteString(thinking)
+	b.signature.WriteString(signature)
+}
+
+func (b *block) addTo(x *wire.Exchange) {
+	text := b.text.String()
+	switch b.start.Type {
+	case "text":
+		if text != "" {
+			x.Add(model.Part{Text: text})
+		}
+	case "tool_use":
+		x.Add(model.Part{Call: model.NewCall(b.start.ID, b.start.Name, cmp.Or(text, b.start.JSON.Input.Raw()))})
+	case "thinking", "redacted_thinking":
+		p := model.Part{Text: text, Thinking: true}
+		if b.signature.Len() > 0 || b.start.Data != "" {
+			p.Opaque = wire.JSON(opaque{b.signature.String(), b.start.Data, wire.Fingerprint(x.Prefix, []byte(text))})
+		}
+		x.Add(p)
+	}
+}
+
+func conclude(x *wire.Exchange, end sdk.MessageStreamEventUnionDelta, u sdk.Usage) error {
+	x.Reply.Usage = model.Usage{
+		Input:     int(u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens),
+		CacheRead: int(u.CacheReadInputTokens), CacheWrite: int(u.CacheCreationInputTokens),
+		Output: int(u.OutputTokens), Reasoning: int(u.OutputTokensDetails.ThinkingTokens),
+	}
+	switch end.StopReason {
+	case "":
+		return wire.ErrUnfinished
+	case sdk.StopReasonEndTurn, sdk.StopReasonToolUse, sdk.StopReasonStopSequence:
+	case sdk.StopReasonMaxTokens, sdk.StopReasonPauseTurn:
+		x.Truncate()
+	case sdk.StopReasonModelContextWindowExceeded:
+		return &model.OverflowError{Detail: "the reply reached the end of the window"}
+	default:
+		x.Refuse(string(end.StopReason), string(end.StopDetails.Category), end.StopDetails.Explanation)
+	}
+	return nil
+}

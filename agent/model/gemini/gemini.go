@@ -1,0 +1,158 @@
+// Package gemini speaks Google's generateContent API through the genai SDK.
+package gemini
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+
+	"google.golang.org/genai"
+
+	"emend/agent/model"
+	"emend/agent/model/internal/schema"
+	"emend/agent/model/internal/wire"
+)
+
+// New returns a Gemini model.
+func New(c wire.Config) (model.Model, error) {
+	defer hushKeyWarning()()
+	client, err := genai.NewClient(context.Background(), &genai.ClientConfig{
+		APIKey:     cmp.Or(c.Key, "none"), // given no key, the SDK would take one from the environment
+		Backend:    genai.BackendGeminiAPI,
+		HTTPClient: &http.Client{Transport: dataOnly{wire.HTTPClient().Transport}},
+		// Aliases and previews exist only in v1beta.
+		HTTPOptions: genai.HTTPOptions{BaseURL: strings.TrimSuffix(c.BaseURL, "/v1beta"), APIVersion: "v1beta"},
+	})
+	if err != nil {
+		return nil, errors.New("cannot set up the Gemini client; check the base URL (--base-url)") // the SDK's error prints the key
+	}
+	return wire.New(c, &dialect{info: c.Model, models: client.Models}), nil
+}
+
+var logMu sync.Mutex
+
+// hushKeyWarning stops the SDK from announcing which of two variables it takes the key from, when it takes neither.
+func hushKeyWarning() (restore func()) {
+	if os.Getenv("GOOGLE_API_KEY") == "" || os.Getenv("GEMINI_API_KEY") == "" {
+		return func() {}
+	}
+	logMu.Lock()
+	out := log.Writer()
+	log.SetOutput(io.Discard)
+	return func() {
+		log.SetOutput(out)
+		logMu.Unlock()
+	}
+}
+
+type dialect struct {
+	info   model.Info
+	models *genai.Models
+}
+
+func (d *dialect) config(x *wire.Exchange) *genai.GenerateContentConfig {
+	req := x.Request
+	config := &genai.GenerateContentConfig{MaxOutputTokens: int32(min(req.MaxTokens, d.info.MaxOutput))}
+	if budget, ok := d.info.Budgets[req.Reasoning]; ok {
+		config.ThinkingConfig = &genai.ThinkingConfig{IncludeThoughts: budget > 0, ThinkingBudget: new(int32(budget))}
+	} else if req.Reasoning != "" || x.Wants("thought summaries", "thinking", "thoughts") {
+		config.ThinkingConfig = &genai.ThinkingConfig{IncludeThoughts: true, ThinkingLevel: genai.ThinkingLevel(strings.ToUpper(req.Reasoning))}
+	}
+	if len(req.Answer) > 0 {
+		config.ResponseMIMEType = "application/json"
+		// The SDK's own field would sort the schema's properties.
+		config.HTTPOptions = &genai.HTTPOptions{ExtraBody: wire.Object{
+			"generationConfig": wire.Object{"responseJsonSchema": schema.Adapt(req.Answer, schema.Plain)},
+		}}
+	}
+	return config
+}
+
+func (d *dialect) Send(ctx context.Context, x *wire.Exchange) error {
+	var (
+		parts           wire.Collector
+		finish, blocked string
+		detail          string
+	)
+	for chunk, err := range d.models.GenerateContentStream(ctx, d.info.ID, nil, d.config(x)) {
+		if refusal, ok := errors.AsType[genai.APIError](err); ok {
+			return &wire.Rejection{Body: string(wire.JSON(wire.Object{"error": refusal}))}
+		}
+		if err != nil && finish == "" {
+			return err
+		}
+		if err != nil {
+			break
+		}
+		if u := chunk.UsageMetadata; u != nil && u.PromptTokenCount+u.CandidatesTokenCount > 0 {
+			x.Reply.Usage = model.Usage{
+				Input: int(u.PromptTokenCount), CacheRead: int(u.CachedContentTokenCount),
+				Output: int(u.CandidatesTokenCount + u.ThoughtsTokenCount), Reasoning: int(u.ThoughtsTokenCount),
+			}
+		}
+		if f := chunk.PromptFeedback; f != nil && f.BlockReason != "" {
+			blocked, detail = string(f.BlockReason), f.BlockReasonMessage
+		}
+		if len(chunk.Candidates) == 0 || chunk.Candidates[0] == nil {
+			continue
+		}
+		candidate := chunk.Candidates[0]
+		if candidate.Content != nil {
+			for _, p := range candidate.Content.Parts {
+				receive(x, &parts, p)
+			}
+		}
+		if reason := candidate.FinishReason; reason != "" && reason != genai.FinishReasonUnspecified {
+			finish, detail = string(reason), candidate.FinishMessage
+			x.Finishing()
+		}
+	}
+	x.Reply.Message.Parts = parts.Parts()
+	return conclude(x, cmp.Or(blocked, finish), detail)
+}
+
+// receive keeps a signed part apart from its neighbours: its signature is only valid on that very part.
+func receive(x *wire.Exchange, parts *wire.Collector, p *genai.Part) {
+	if p == nil {
+		return
+	}
+	x.Show(p.Text, p.Thought)
+	state := opaque{Signature: base64.StdEncoding.EncodeToString(p.ThoughtSignature)}
+	switch call := p.FunctionCall; {
+	case call != nil:
+		state.ID = call.ID
+		parts.Add(model.Part{Call: model.NewCall(call.ID, call.Name, string(wire.JSON(call.Args))), Opaque: wire.JSON(state)})
+	case state.Signature != "":
+		parts.Add(model.Part{Text: p.Text, Thinking: p.Thought, Opaque: wire.JSON(state)})
+	default:
+		parts.Write(p.Text, p.Thought)
+	}
+}
+
+func conclude(x *wire.Exchange, reason, detail string) error {
+	switch genai.FinishReason(reason) {
+	case "":
+		return wire.ErrUnfinished
+	case genai.FinishReasonStop:
+		if m := x.Reply.Message; strings.TrimSpace(m.Text()) == "" && len(m.Calls()) == 0 {
+			return wire.Dud("gave an empty reply")
+		}
+	case genai.FinishReasonMaxTokens, genai.FinishReasonContinuation:
+		x.Reply.Stop = model.Truncated // calls arrive whole, so none is cut off
+	case genai.FinishReasonMalformedFunctionCall, genai.FinishReasonMalformedResponse, genai.FinishReasonUnexpectedToolCall:
+		return wire.Dud(fmt.Sprintf("gave an unusable reply (%s)", reason))
+	case genai.FinishReasonMissingThoughtSignature:
+		return &wire.Rejection{Status: http.StatusBadRequest, Body: reason}
+	default:
+		x.Refuse(reason, detail)
+	}
+	return nil
+}

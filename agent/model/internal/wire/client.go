@@ -1,0 +1,121 @@
+// Package wire is what the HTTP providers share: arranging and caching history, transport, retries and advice.
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"emend/agent/model"
+)
+
+// Config says how to reach a model.
+type Config struct {
+	Provider     string
+	Model        model.Info
+	BaseURL, Key string
+	Idle         time.Duration // how long the service may send nothing
+	Backoff      time.Duration // the first wait between attempts
+}
+
+// A Dialect is one service's format. An SDK converts a whole request on every call, so a dialect encodes the bulk
+// itself, a piece at a time and only once, and the transport splices those bytes into the SDK's small request.
+type Dialect interface {
+	// Preamble encodes the system prompt and the tools, up to the opening of the list of messages.
+	Preamble(model.Request) []byte
+	// Encode returns one or more elements of that list.
+	Encode(Turn) []byte
+	// Send makes one attempt, through an SDK that uses HTTPClient, and fills in x.Reply.
+	Send(ctx context.Context, x *Exchange) error
+}
+
+// New returns a model that speaks a dialect.
+func New(c Config, d Dialect) model.Model { return &client{Config: c, dialect: d} }
+
+type client struct {
+	Config
+	dialect Dialect
+	cache   cache
+	refused sync.Map // the optional fields that the service has turned down
+}
+
+const (
+	maxAttempts = 5
+	maxWait     = time.Minute
+)
+
+func (c *client) Stream(ctx context.Context, req model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+	if onDelta == nil {
+		onDelta = func(model.Delta) {}
+	}
+	conversation := c.cache.open(req.Conversation)
+	for attempt := 1; ; attempt++ {
+		if err := ctx.Err(); err != nil {
+			return model.Reply{}, err
+		}
+		x := &Exchange{Request: req, client: c, onDelta: onDelta}
+		conversation.encode(x)
+		err := x.run(ctx)
+		if err == nil {
+			return x.finish(), nil
+		}
+		if ctx.Err() != nil {
+			return model.Reply{}, ctx.Err()
+		}
+		f := c.explain(err)
+		if f.overflow != nil {
+			return model.Reply{}, f.overflow
+		}
+		wait := time.Duration(0)
+		switch {
+		case c.amend(f, x, conversation):
+			f.attempts = maxAttempts
+		case f.wait > maxWait:
+			f.attempts, f.advice = 0, fmt.Sprintf("it asks for a wait of %s; try again then, or choose another model with --model", f.wait.Round(time.Second))
+		case f.told:
+			wait = f.wait
+		default:
+			wait = min(c.Backoff<<(attempt-1+f.patience), maxWait)
+			wait -= rand.N(wait/4 + 1)
+		}
+		if attempt >= f.attempts {
+			return model.Reply{}, f.final(attempt)
+		}
+		onDelta(model.Delta{Retry: &model.Retry{Attempt: attempt + 1, Of: f.attempts, Wait: wait, Cause: f.cause}})
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// amend gives up the part of a request that the service refused, if it can be done without, and says so in f.
+func (c *client) amend(f *failure, x *Exchange, conversation *conversation) bool {
+	switch {
+	case f.stale && conversation.disown(len(x.Request.Messages)):
+		f.cause += "; resending without the earlier reasoning"
+		return true
+	case f.images && conversation.dropImages(x.Request.Messages):
+		f.cause += "; resending without images"
+		return true
+	}
+	for _, o := range x.optional {
+		if f.invalid && containsAny(f.body, o.signs...) {
+			c.refused.Store(o.name, true)
+			f.cause += "; resending without " + o.name
+			return true
+		}
+	}
+	return false
+}
+
+func (f *failure) final(attempts int) error {
+	message := f.cause
+	if attempts > 1 {
+		message += fmt.Sprintf(" (%d attempts)", attempts)
+	}
+	return errors.New(message + "; " + f.advice)
+}

@@ -1,0 +1,132 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+// HTTPClient returns the client to give an SDK. It serves only requests made within Dialect.Send.
+func HTTPClient() *http.Client { return &http.Client{Transport: transport{}} }
+
+// connections is shared, so that a new turn or a side call finds one open.
+var connections = sync.OnceValue(func() *http.Transport {
+	return &http.Transport{
+		Proxy:               func(r *http.Request) (*url.URL, error) { return httpproxy.FromEnvironment().ProxyFunc()(r.URL) },
+		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+		ForceAttemptHTTP2:   true,
+		TLSHandshakeTimeout: 15 * time.Second,
+		IdleConnTimeout:     90 * time.Second,
+		MaxIdleConnsPerHost: 4,
+		// Without pings, each retry would reuse a connection that died while the machine slept.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+	}
+})
+
+type transport struct{}
+
+const maxErrorBody = 1 << 20
+
+func (transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	x := req.Context().Value(exchangeKey{}).(*Exchange)
+	resp, err := x.send(req)
+	x.broken = err
+	return resp, err
+}
+
+func (x *Exchange) send(req *http.Request) (*http.Response, error) {
+	req, err := x.splice(req)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := connections().RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	x.watchdog.Reset(x.idle)
+	body := &watched{x: x, reader: bufio.NewReader(resp.Body), closer: resp.Body}
+	// A redirect is an error too: following it would take the key to another server.
+	if resp.StatusCode < 300 && isStream(resp.Header, body.reader) {
+		resp.Body = body
+		return resp, nil
+	}
+	defer resp.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(body, maxErrorBody)) // a watched body does not fail
+	return nil, &Rejection{Status: resp.StatusCode, Body: string(text), header: resp.Header}
+}
+
+// isStream tells events, however they are labelled, from a web page or a JSON document.
+func isStream(header http.Header, body *bufio.Reader) bool {
+	if strings.HasPrefix(header.Get("Content-Type"), "text/event-stream") {
+		return true
+	}
+	start, _ := body.Peek(5)
+	return !strings.HasPrefix(header.Get("Content-Type"), "text/html") && !bytes.ContainsAny(start, "<{[")
+}
+
+// splice adds the preamble and the turns to the JSON object that the SDK made, without copying them.
+func (x *Exchange) splice(req *http.Request) (*http.Request, error) {
+	own, err := io.ReadAll(req.Body)
+	req.Body.Close()
+	if err != nil {
+		return nil, err
+	}
+	own = bytes.TrimSpace(bytes.TrimSuffix(bytes.TrimSpace(own), []byte("}")))
+	comma := []byte(",")
+	pieces := append(make(net.Buffers, 0, 2*len(x.Turns)+3), []byte("{"), x.preamble)
+	if len(own) > 1 {
+		pieces[0] = append(own, ',')
+	}
+	for _, turn := range x.Turns {
+		pieces = append(pieces, turn, comma)
+	}
+	pieces[len(pieces)-1] = []byte("]}")
+
+	req = req.Clone(req.Context())
+	req.ContentLength = 0
+	for _, piece := range pieces {
+		req.ContentLength += int64(len(piece))
+	}
+	req.GetBody = func() (io.ReadCloser, error) {
+		unread := slices.Clone(pieces)
+		return io.NopCloser(&unread), nil
+	}
+	req.Body, err = req.GetBody()
+	return req, err
+}
+
+// watched is a response body that holds off the watchdog for as long as bytes arrive.
+type watched struct {
+	reader *bufio.Reader
+	x      *Exchange
+	closer io.Closer
+}
+
+func (w *watched) Read(p []byte) (int, error) {
+	n, err := w.reader.Read(p)
+	if n > 0 {
+		w.x.watchdog.Reset(w.x.idle)
+	}
+	if err != nil && err != io.EOF {
+		// The exchange reports it. genai would also print it, in the middle of the user's terminal.
+		w.x.broken, err = ErrUnfinished, io.EOF
+	}
+	return n, err
+}
+
+// Close reads the end of a finished stream, so that its connection can be used again.
+func (w *watched) Close() error {
+	giveUp := time.AfterFunc(50*time.Millisecond, func() { w.closer.Close() })
+	defer giveUp.Stop()
+	_, _ = io.CopyN(io.Discard, w.reader, 64<<10)
+	return w.closer.Close()
+}

@@ -1,0 +1,177 @@
+package wire
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"emend/agent/model"
+)
+
+// A Turn is a message as services want it: never empty, and never after one of the same role. It holds no thinking
+// and no opaque data from another provider.
+type Turn struct {
+	Role model.Role
+	// Answers are a user turn's results, one for each call of the turn before, in that order.
+	Answers []Answer
+	Parts   []model.Part
+	// Prefix is the fingerprint of everything that is sent before this turn.
+	Prefix string
+}
+
+// An Answer is a result with the part that called for it.
+type Answer struct {
+	To     model.Part
+	Text   string
+	Failed bool
+}
+
+// concessions count the messages, from the first, that have lost something because the service refused it.
+type concessions struct {
+	signatures int // thinking and opaque data are left out
+	calls      int // calls and results are told as text
+	images     int
+}
+
+// arrange turns messages into turns.
+func arrange(c Config, req model.Request, lost concessions) []Turn {
+	if len(req.Tools) == 0 {
+		// Services refuse, or go on making, calls to tools that are not on offer.
+		lost.calls = len(req.Messages)
+	}
+	a := arranger{turns: make([]Turn, 0, len(req.Messages)+1), ids: map[string]bool{}}
+	for i, m := range req.Messages {
+		if m.Role != model.Assistant {
+			a.user(m, i >= lost.images)
+			continue
+		}
+		// Behind `compatible` is any number of services, which only the model's name tells apart.
+		own := m.Provider == c.Provider && (c.Provider != "compatible" || m.Model == c.Model.ID)
+		a.assistant(m, own && i >= max(lost.signatures, lost.calls), i >= lost.calls)
+	}
+	a.closeUser()
+	return a.turns
+}
+
+type arranger struct {
+	turns   []Turn
+	ids     map[string]bool
+	open    Turn     // the user turn in the making
+	awaited []string // for each of its answers, the id in the messages, or "" once it has come
+}
+
+func (a *arranger) user(m model.Message, images bool) {
+	for _, p := range m.Parts {
+		switch {
+		case p.Result != nil:
+			r := p.Result
+			if i := slices.Index(a.awaited, r.ID); i >= 0 && r.ID != "" {
+				a.awaited[i], a.open.Answers[i].Text, a.open.Answers[i].Failed = "", r.Text, r.Failed
+				if blank(r.Text) {
+					a.open.Answers[i].Text = "(no output)"
+				}
+			} else if r.Failed {
+				a.say("[Error from " + r.Name + "]\n" + r.Text)
+			} else {
+				a.say("[Result of " + r.Name + "]\n" + r.Text)
+			}
+		case p.Image != nil && images:
+			a.say(p.Text)
+			a.open.Parts = append(a.open.Parts, model.Part{Image: p.Image})
+		case p.Image != nil:
+			a.say(p.Text)
+			a.say("[An image was attached here, but the service refused it. Tell the user if you need it.]")
+		default:
+			a.say(p.Text)
+		}
+	}
+}
+
+func (a *arranger) say(text string) {
+	if !blank(text) {
+		a.open.Parts = append(a.open.Parts, model.Part{Text: text})
+	}
+}
+
+func (a *arranger) closeUser() {
+	if len(a.open.Answers)+len(a.open.Parts) == 0 {
+		a.say("Continue.")
+	}
+	a.open.Role = model.User
+	a.turns = append(a.turns, a.open)
+	a.open, a.awaited = Turn{}, nil
+}
+
+func (a *arranger) assistant(m model.Message, own, calls bool) {
+	// Thinking that leads to nothing is refused, as is a message with nothing in it.
+	last := -1
+	for i, p := range m.Parts {
+		if p.Call != nil || !p.Thinking && !blank(p.Text) {
+			last = i
+		}
+	}
+	if last < 0 {
+		return
+	}
+	a.closeUser()
+	t := Turn{Role: model.Assistant, Parts: make([]model.Part, 0, len(m.Parts))}
+	for i, p := range m.Parts {
+		if !own {
+			p.Opaque = nil
+		}
+		switch {
+		case p.Thinking && (p.Opaque == nil || i > last):
+			continue
+		case p.Call != nil && !calls:
+			p = model.Part{Text: fmt.Sprintf("[Called %s with %s]\n", p.Call.Name, Arguments(p.Call))}
+		case p.Call != nil:
+			a.awaited = append(a.awaited, p.Call.ID)
+			p.Call = &model.Call{ID: a.unique(p.Call.ID), Name: ToolName(p.Call.Name), Args: p.Call.Args}
+			a.open.Answers = append(a.open.Answers, Answer{To: p, Text: "The outcome of this call is unknown.", Failed: true})
+		case p.Opaque == nil && blank(p.Text):
+			continue
+		}
+		t.Parts = append(t.Parts, p)
+	}
+	a.turns = append(a.turns, t)
+}
+
+func (a *arranger) unique(id string) string {
+	for a.ids[id] {
+		id = "call_" + Fingerprint(id, fmt.Append(nil, len(a.ids)))
+	}
+	a.ids[id] = true
+	return id
+}
+
+func blank(s string) bool { return strings.TrimSpace(s) == "" }
+
+// Arguments returns a call's arguments, as an object whatever was stored.
+func Arguments(call *model.Call) json.RawMessage {
+	return JSON(model.NewCall("", "", string(call.Args)).Args)
+}
+
+// Output is the result for services that have no mark for failure.
+func (a Answer) Output() string {
+	if a.Failed {
+		return "Error: " + a.Text
+	}
+	return a.Text
+}
+
+// Text joins a user turn's text parts.
+func (t Turn) Text() string {
+	var texts []string
+	for _, p := range t.Parts {
+		if p.Text != "" {
+			texts = append(texts, p.Text)
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// HasImage reports whether a part is an image.
+func HasImage(parts []model.Part) bool {
+	return slices.ContainsFunc(parts, func(p model.Part) bool { return p.Image != nil })
+}

@@ -1,0 +1,254 @@
+package provider_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"emend/agent/model"
+	"emend/agent/model/provider"
+	fake "emend/test/fakeprovider"
+)
+
+func TestABrokenStreamIsRetriedAndNeverReturned(t *testing.T) {
+	for name, fault := range map[string]fake.Fault{"cut": fake.Cut, "reset": fake.Reset, "overloaded": fake.Overloaded} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *talk) {
+				broken := fake.Reply{Text: "partial", Calls: read("a.go"), Fault: fault}
+				reply := t.step(broken, fake.Reply{Text: "whole"})
+				equal(t, "reply", reply.Message.Text()+t.shown[false], "wholewhole")
+				equal(t, "calls", len(reply.Message.Calls()), 0)
+				equal(t, "attempt", t.retries[0].Attempt, 2)
+				t.say("again")
+				t.fails("(5 attempts)", slices.Repeat([]fake.Reply{broken}, 5)...)
+				equal(t, "requests", len(t.Requests()), 7)
+			})
+		})
+	}
+}
+
+func TestSilenceIsRetriedAndThenAnError(t *testing.T) {
+	each(t, func(t *talk) {
+		t.config.Idle = 50 * time.Millisecond
+		t.restart()
+		silent := fake.Reply{Calls: read("a.go"), Fault: fake.Silent}
+		t.fails("sent nothing for 50ms (3 attempts)", silent, fake.Reply{Fault: fake.Mute}, silent)
+		equal(t, "retries", len(t.retries), 2)
+	})
+}
+
+func TestCancellingStopsAStreamAndAWaitQuietly(t *testing.T) {
+	var logged bytes.Buffer
+	log.SetOutput(&logged)
+	defer log.SetOutput(os.Stderr)
+	t.Setenv("GOOGLE_API_KEY", "one")
+	t.Setenv("GEMINI_API_KEY", "two")
+	each(t, func(t *talk) {
+		t.Add(fake.Reply{Text: "so far", Fault: fake.Silent}, fake.Reply{Status: 429, Header: map[string]string{"Retry-After": "50"}})
+		for range 2 {
+			ctx, cancel := context.WithCancel(t.Context())
+			_, err := t.model.Stream(ctx, t.req, func(model.Delta) { cancel() })
+			equal(t, "error", err, context.Canceled)
+			cancel()
+		}
+	})
+	equal(t, "log", logged.String(), "")
+}
+
+func TestTheServicesWaitIsObeyedUpToAMinute(t *testing.T) {
+	each(t, func(t *talk) {
+		t.step(fake.Reply{Status: 429, Header: map[string]string{"Retry-After": "0.002"}},
+			fake.Reply{Status: 429, Body: `{"error":{"code":429,"details":[{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay": "0.003s"}]}}`},
+			fake.Reply{Status: 529}, fake.Reply{Status: 502, Body: "<html>Bad gateway</html>"}, fake.Reply{Text: "ok"})
+		equal(t, "first wait", t.retries[0].Wait, 2*time.Millisecond)
+		equal(t, "second wait", t.retries[1].Wait, 3*time.Millisecond)
+		t.say("again")
+		t.fails("a wait of 1h0m0s", fake.Reply{Status: 429, Header: map[string]string{"Retry-After": "3600"}})
+		equal(t, "retries", len(t.retries), 0)
+	})
+}
+
+func TestOverflow(t *testing.T) {
+	each(t, func(t *talk) {
+		for body, window := range map[string]int{
+			`{"message":"This model's maximum context length is 8192 tokens."}`: 8192,
+			`{"error":"prompt too long; exceeded max context length"}`:          0,
+		} {
+			overflow, _ := errors.AsType[*model.OverflowError](t.fails("context", fake.Reply{Status: 400, Body: body}))
+			equal(t, "window", overflow.Window, window)
+		}
+		equal(t, "413", errors.Is(t.fails("", fake.Reply{Status: 413}), model.ErrOverflow), true)
+		t.SetWindow(20)
+		overflow, _ := errors.AsType[*model.OverflowError](t.fails("does not fit"))
+		if t.config.Provider != "openai" { // which does not name it
+			equal(t, "window", overflow.Window, 20)
+		}
+		equal(t, "requests", len(t.Requests()), 4)
+	})
+}
+
+func TestErrorsBecomeAdviceAndAreNotRetried(t *testing.T) {
+	each(t, func(t *talk) {
+		for _, c := range []struct {
+			reply  fake.Reply
+			advice string
+		}{
+			{fake.Reply{Status: 402}, "add credit"},
+			{fake.Reply{Status: 403, Text: "key " + fake.Key + " is \x1b[31msuspended"}, "key [REDACTED] is suspended"},
+			{fake.Reply{Status: 404}, "--model"},
+			{fake.Reply{Status: 429, Body: `{"error":{"code":"insufficient_quota"}}`}, "add credit"},
+			{fake.Reply{Status: 429, Body: `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`}, "spending limit"},
+			{fake.Reply{Status: 429, Body: `{"error":{"details":[{"violations":[{"quotaId":"RequestsPerDayPerProject"}]},{"retryDelay":"3s"}]}}`}, "today's quota"},
+			{fake.Reply{Status: 500, Text: "tools param requires --jinja flag"}, "start llama-server with --jinja"},
+			{fake.Reply{Status: 400, Text: `"auto" tool choice requires --enable-auto-tool-choice`}, "start vLLM"},
+			{fake.Reply{Status: 400, Text: "a constraint that has too many states"}, "too many tools"},
+			{fake.Reply{Status: 400, Text: "Unsupported value for effort"}, "--reasoning"},
+			{fake.Reply{Status: 200, Body: "<html>Log in</html>"}, "did not answer with a stream"},
+			{fake.Reply{Status: 200, Body: `{"error":{"code":402,"message":"No credit"}}`}, "add credit"},
+		} {
+			t.lacks(t.fails(c.advice, c.reply).Error(), fake.Key)
+			equal(t, c.advice+": retries", len(t.retries), 0)
+		}
+		t.config.Key = "wrong-key-value"
+		t.restart()
+		t.lacks(t.fails("emend config set-key "+t.config.Provider).Error(), "wrong-key-value")
+		equal(t, "refusals", len(t.Rejections()), 1)
+	})
+}
+
+func TestAKeyNeverFollowsARedirect(t *testing.T) {
+	var reached atomic.Int32
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) }))
+	defer other.Close()
+	each(t, func(t *talk) {
+		t.fails("redirects to "+other.URL, fake.Reply{Status: 307, Header: map[string]string{"Location": other.URL}})
+	})
+	equal(t, "requests to the other server", reached.Load(), 0)
+}
+
+func TestNothingFromTheEnvironmentIsSent(t *testing.T) {
+	elsewhere := fake.New(t)
+	for _, name := range strings.Fields(`GOOGLE_API_KEY GEMINI_API_KEY ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_PROFILE
+		OPENAI_API_KEY OPENAI_ADMIN_KEY OPENAI_ORG_ID OPENAI_PROJECT_ID GOOGLE_GENAI_API_VERSION`) {
+		t.Setenv(name, "from-the-environment")
+	}
+	for _, name := range []string{"ANTHROPIC", "OPENAI", "GOOGLE_GEMINI"} {
+		t.Setenv(name+"_CUSTOM_HEADERS", "X-Secret: from-the-environment")
+		t.Setenv(name+"_BASE_URL", elsewhere.URL)
+	}
+	t.Setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
+	each(t, func(t *talk) {
+		seen := make(chan string, 1)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			var b strings.Builder
+			_ = r.Header.Write(&b)
+			seen <- r.URL.String() + b.String()
+			w.WriteHeader(http.StatusUnauthorized)
+		}))
+		defer server.Close()
+		t.config.BaseURL, t.config.Key = server.URL, ""
+		t.restart()
+		t.fails("401")
+		t.lacks(<-seen, "from-the-environment")
+	})
+}
+
+func TestProxyFromTheEnvironment(t *testing.T) {
+	each(t, func(t *talk) {
+		// The fake is the proxy as well: it goes by the path alone.
+		t.Setenv("HTTP_PROXY", t.URL)
+		t.Setenv("http_proxy", t.URL)
+		t.Setenv("NO_PROXY", "")
+		t.Setenv("no_proxy", "")
+		t.config.BaseURL = strings.Replace(t.config.BaseURL, t.URL, "http://model.invalid", 1)
+		t.restart()
+		equal(t, "reply", t.step(fake.Reply{Text: "through"}).Message.Text(), "through")
+	})
+}
+
+func TestUnreachableServers(t *testing.T) {
+	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
+	untrusted.Config.ErrorLog = log.New(&bytes.Buffer{}, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	each(t, func(t *talk) {
+		stopped := httptest.NewServer(http.NotFoundHandler())
+		stopped.Close()
+		for base, want := range map[string]string{
+			strings.Replace(stopped.URL, "//", "//me:hunter2@", 1): "cannot reach",
+			untrusted.URL: "add its certificate",
+			strings.Replace(t.URL, "http:", "https:", 1): "starts with http://",
+		} {
+			t.config.BaseURL = base
+			t.restart()
+			t.lacks(t.fails(want).Error(), "hunter2")
+		}
+	})
+}
+
+func TestOneConnectionServesAConversation(t *testing.T) {
+	each(t, func(t *talk) {
+		var opened atomic.Int32
+		front := httptest.NewUnstartedServer(t.Server)
+		front.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				opened.Add(1)
+			}
+		}
+		front.Start()
+		defer front.Close()
+		t.config.BaseURL = strings.Replace(t.config.BaseURL, t.URL, front.URL, 1)
+		t.restart()
+		const steps = 10
+		for range steps {
+			t.step(fake.Reply{Calls: read("a.go")})
+		}
+		// On a busy machine the odd connection is given up before its stream's last bytes come.
+		if opened.Load() > steps/2 {
+			t.Errorf("%d steps opened %d connections", steps, opened.Load())
+		}
+	})
+}
+
+func TestOpenExplainsBadSettings(tt *testing.T) {
+	t := &talk{TB: tt}
+	for want, c := range map[string]provider.Config{
+		"use one of gemini":   {Provider: "bard"},
+		"set GEMINI_API_KEY":  {Provider: "gemini"},
+		"--base-url":          {Provider: "compatible"},
+		"not a web address":   {Provider: "compatible", BaseURL: "localhost:11434"},
+		"holds a line break":  {Provider: "openai", Key: "half\nkey"},
+		"pass --script":       {Provider: "script"},
+		"cannot read the scr": {Provider: "script", Script: tt.TempDir() + "/none.json"},
+	} {
+		m, err := provider.Open(c)
+		if m != nil || err == nil {
+			t.Fatalf("%+v opened", c)
+		}
+		t.holds(err.Error(), want)
+	}
+}
+
+func TestBaseURLsAsPeopleWriteThem(t *testing.T) {
+	for name, paths := range map[string][]string{
+		"gemini": {"/", "/v1beta"}, "anthropic": {"/", "/v1/"}, "openai": {"/v1/"}, "compatible": {"", "/v1/", "/v1/chat/completions"},
+	} {
+		t := start(t, name, "")
+		for _, path := range paths {
+			t.config.BaseURL, t.config.Key = t.URL+path, " "+fake.Key+"\r\n"
+			t.restart()
+			t.step(fake.Reply{Calls: read("a.go")})
+		}
+		equal(t, name, len(t.Requests()), len(paths))
+	}
+}

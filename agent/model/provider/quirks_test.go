@@ -1,0 +1,211 @@
+package provider_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"emend/agent/model"
+	fake "emend/test/fakeprovider"
+)
+
+func TestGeminiTellsCallsAsTextWhenNoSignatureWillDo(tt *testing.T) {
+	t := start(tt, "openai", "")
+	t.step(fake.Reply{Calls: read("a.go")})
+	t.use("gemini", "gemini-4-neon")
+	t.step(fake.Reply{Calls: read("b.go")})
+	t.holds(t.last().Messages[1].Text, "Called read_file")
+	t.holds(t.Rejections()[0], "Invalid thought signature")
+	t.step(fake.Reply{Text: "done"})
+	equal(t, "its own call's signature", t.signed(), 1)
+}
+
+func TestGeminiFinishReasons(tt *testing.T) {
+	t := start(tt, "gemini", "gemini-flash-latest")
+	t.step(fake.Reply{Finish: "MALFORMED_FUNCTION_CALL"}, fake.Reply{Thinking: "nothing else"}, fake.Reply{Finish: "UNEXPECTED_TOOL_CALL"}, fake.Reply{Calls: read("a.go")})
+	equal(t, "retries", len(t.retries), 3)
+	t.fails("gave an empty reply (4 attempts)", slices.Repeat([]fake.Reply{{}}, 4)...)
+
+	t.step(fake.Reply{Finish: "MISSING_THOUGHT_SIGNATURE"}, fake.Reply{Calls: read("b.go")})
+	t.holds(string(t.last().Body), `"thoughtSignature":"skip_thought_signature_validator"`)
+
+	for want, reply := range map[string]fake.Reply{
+		"RECITATION":         {Finish: "RECITATION"},
+		"SOMETHING_NEW":      {Finish: "SOMETHING_NEW"},
+		"PROHIBITED_CONTENT": stream(`{"promptFeedback":{"blockReason":"PROHIBITED_CONTENT"}}`),
+	} {
+		got := t.step(reply)
+		equal(t, "end", fmt.Sprint(got.Stop, " ", got.Detail), "refused "+want)
+	}
+}
+
+func TestGeminiContinuesALongReply(tt *testing.T) {
+	t := start(tt, "gemini", "")
+	reply := t.step(stream(`{"candidates":[{"content":{"parts":[{"text":"first "}]},"finishReason":"CONTINUATION","continuationToken":"dG9rZW4="}]}`), fake.Reply{Text: "second"})
+	equal(t, "text", reply.Message.Text(), "first second")
+	t.holds(string(t.last().Body), `"continuationToken":"dG9rZW4="`, "fix the bug")
+}
+
+func TestGeminiBehindAGateway(tt *testing.T) {
+	t := start(tt, "gemini", "")
+	reply := t.step(fake.Reply{Body: "{\n  \"error\": {\n    \"code\": 503,\n    \"message\": \"Busy\"\n  }\n}\n"},
+		fake.Reply{Body: ": keep-alive\n\nevent: message\n" + `data: {"candidates":[{"content":{"parts":[{"text":"hi"}]},"finishReason":"STOP"}]}` + "\n\n"})
+	t.holds(t.retries[0].Cause, "503: Busy")
+	equal(t, "text", reply.Message.Text(), "hi")
+}
+
+func TestGeminiGetsNoIDThatItDidNotGive(tt *testing.T) {
+	t := start(tt, "gemini", "gemini-2.5-flash")
+	calls := t.step(fake.Reply{Calls: read("a.go", "b.go")}).Message.Calls()
+	if calls[0].ID == "" || calls[0].ID == calls[1].ID {
+		t.Errorf("ids: %+v", calls)
+	}
+	t.step(fake.Reply{Text: "done"})
+	t.lacks(string(t.last().Body), `"id"`, "thoughtSignature")
+}
+
+func TestAnthropicReplaysEmptyAndRedactedThinking(tt *testing.T) {
+	t := start(tt, "anthropic", "")
+	t.step(stream(`{"type":"message_start","message":{}}`,
+		`{"type":"content_block_start","index":0,"content_block":{"type":"redacted_thinking","data":"DATA"}}`,
+		`{"type":"content_block_start","index":1,"content_block":{"type":"thinking","thinking":""}}`,
+		`{"type":"content_block_delta","index":1,"delta":{"type":"signature_delta","signature":"SIG"}}`,
+		`{"type":"content_block_start","index":2,"content_block":{"type":"tool_use","id":"a","name":"read_file","input":{"path":"whole"}}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"tool_use"}}`, `{"type":"message_stop"}`))
+	body := t.nextBody()
+	t.holds(body, `{"data":"DATA","type":"redacted_thinking"},{"signature":"SIG","thinking":"","type":"thinking"}`, `"input":{"path":"whole"}`)
+}
+
+func TestAnthropicDropsThinkingThatWasRedactedInTheStore(tt *testing.T) {
+	t := start(tt, "anthropic", "")
+	t.step(fake.Reply{Thinking: "the password is swordfish", Calls: read("a.go")})
+	t.req.Messages[1].Parts[0].Text = "the password is [REDACTED]"
+	t.step(fake.Reply{Text: "done"})
+	t.lacks(string(t.last().Body), "password")
+}
+
+func TestAnthropicEnds(tt *testing.T) {
+	t := start(tt, "anthropic", "")
+	equal(t, "empty reply", t.step(fake.Reply{}).Stop, model.Done)
+	equal(t, "pause", t.step(fake.Reply{Text: "so", Finish: "pause_turn"}).Stop, model.Truncated)
+	equal(t, "overflow", errors.Is(t.fails("window", fake.Reply{Text: "so", Finish: "model_context_window_exceeded"}), model.ErrOverflow), true)
+	t.fails("answered 400: No", stream(`{"type":"error","error":{"type":"invalid_request_error","message":"No"}}`))
+	equal(t, "version", t.last().Header.Get("anthropic-version"), "2026-10-21")
+	equal(t, "key for gateways", t.last().Header.Get("x-api-key"), fake.Key)
+}
+
+func TestOptionalFieldsAreGivenUpWhenRefused(t *testing.T) {
+	for name, c := range map[string]struct{ message, field string }{
+		"gemini":     {"Thinking is not enabled for this model", "thinkingConfig"},
+		"anthropic":  {"adaptive thinking is not supported on this model", `"thinking"`},
+		"openai":     {"Your organization must be verified to generate reasoning summaries", `"summary"`},
+		"compatible": {"Unknown parameter: stream_options", "stream_options"},
+	} {
+		t := start(t, name, "unusual")
+		t.step(fake.Reply{Status: 400, Text: c.message}, fake.Reply{Calls: read("a.go")})
+		t.holds(string(t.Requests()[0].Body), c.field)
+		t.step(fake.Reply{Text: "done"})
+		t.lacks(string(t.last().Body), c.field)
+	}
+}
+
+func TestResponsesEnds(tt *testing.T) {
+	t := start(tt, "openai", "")
+	t.step(stream(`{"type":"response.failed","response":{"error":{"code":"server_error","message":"Oops"}}}`),
+		stream(`{"type":"error","code":"rate_limit_exceeded","message":"Slow down"}`), fake.Reply{Text: "Looking.", Calls: read("a.go")})
+	t.holds(t.retries[0].Cause+t.retries[1].Cause, "500: Oops", "429: Slow down")
+	err := t.fails("", stream(`{"type":"response.failed","response":{"error":{"code":"context_length_exceeded","message":"Too long"}}}`))
+	equal(t, "overflow", errors.Is(err, model.ErrOverflow), true)
+	t.holds(string(t.last().Body), `"phase":"commentary"`, `"prompt_cache_key":"session"`)
+
+	reply := t.step(stream(`{"type":"response.output_item.done","item":{"type":"reasoning","id":"rs_1","summary":[]}}`,
+		`{"type":"response.output_item.done","item":{"type":"message","id":"msg_1","content":[{"type":"refusal","refusal":"I will not"}]}}`,
+		`{"type":"response.completed","response":{"status":"completed"}}`))
+	equal(t, "refusal", fmt.Sprint(reply.Stop, " ", reply.Detail), "refused I will not")
+	equal(t, "steered", t.step(fake.Reply{Text: "so", Finish: "steered"}).Stop, model.Truncated)
+}
+
+func chunks(finish string, deltas ...string) fake.Reply {
+	var events []string
+	for _, d := range deltas {
+		events = append(events, `{"error":null,"choices":[{"delta":`+d+`}]}`)
+	}
+	return stream(append(events, `{"choices":[{"delta":{},"finish_reason":"`+finish+`"}]}`, "[DONE]")...)
+}
+
+func TestCompatibleServersCallInManyWays(t *testing.T) {
+	call := func(fields, name, args string) string {
+		return `{"tool_calls":[{` + fields + `"function":{"name":"` + name + `","arguments":` + args + `}}]}`
+	}
+	a, b := `"{\"path\":\"a\"}"`, `"{\"path\":\"b\"}"`
+	for name, reply := range map[string]fake.Reply{
+		"all at index 0":      chunks("stop", call(`"index":0,"id":"x",`, "read_file", a), call(`"index":0,"id":"y",`, "read_file", b)),
+		"no ids or indexes":   chunks("stop", call("", "read_file", a), call("", "read_file", b)),
+		"one id twice":        chunks("tool_calls", call(`"index":0,"id":"x",`, "read_file", a), call(`"index":1,"id":"x",`, "read_file", b)),
+		"arguments as object": chunks("tool_calls", call(`"index":0,`, "read_file", `{"path":"a"}`), call(`"index":1,`, "read_file", `{"path": "b"}`)),
+		"interleaved": chunks("tool_calls", call(`"index":0,"id":"x",`, "read_file", `"{\"path\":"`), call(`"index":1,"id":"y",`, "read_file", "null"),
+			call(`"index":0,"id":"x",`, "read_file", `"\"a\"}"`), call(`"index":1,`, "", b)),
+	} {
+		t.Run(name, func(tt *testing.T) {
+			t := start(tt, "compatible", "local")
+			ids, got := map[string]bool{}, ""
+			for range 2 { // the second reply uses the same ids again
+				for _, c := range t.step(reply).Message.Calls() {
+					ids[c.ID], got = true, got+c.Name+string(c.Args)
+				}
+			}
+			equal(t, "calls", got, strings.Repeat(`read_file{"path":"a"}read_file{"path":"b"}`, 2))
+			equal(t, "distinct ids", len(ids), 4)
+			t.step(fake.Reply{Text: "done"})
+		})
+	}
+}
+
+func TestCompatibleThinkingGoesBackAsItCame(tt *testing.T) {
+	t := start(tt, "compatible", "local")
+	t.step(chunks("tool_calls", `{"reasoning_content":"because"}`,
+		`{"tool_calls":[{"id":"functions.read_file:0","extra_content":{"google":{"thought_signature":"S"}},"function":{"name":"read_file"}}]}`))
+	_, _ = t.try(fake.Reply{Text: "ok"})
+	t.holds(string(t.last().Body), `"reasoning_content":"because"`, `"tool_call_id":"functions.read_file:0"`, `"thought_signature":"S"`)
+	t.use("compatible", "anthropic/claude-sonnet-5.5")
+	t.step(fake.Reply{Text: "ok"})
+	t.lacks(string(t.last().Body), "because", "thought_signature", "read_file:0")
+	t.holds(string(t.last().Body), "cache_control")
+}
+
+func TestCompatibleThinkTags(tt *testing.T) {
+	t := start(tt, "compatible", "local")
+	for text, want := range map[string]string{
+		"\n<think>a < b</think>yes <think>": "a < b|yes <think>", "<thing>": "|<thing>", "<th": "|<th", "<think>cut </th": "cut </th|",
+	} {
+		for _, pieces := range [][]string{{text}, strings.Split(text, "")} {
+			var deltas []string
+			for _, piece := range pieces {
+				deltas = append(deltas, fmt.Sprintf(`{"content":%q}`, piece))
+			}
+			reply, _ := t.try(chunks("stop", deltas...))
+			equal(t, text, t.shown[true]+"|"+reply.Message.Text(), want)
+		}
+	}
+}
+
+func TestCompatibleAnswerWithoutEnforcement(tt *testing.T) {
+	t := start(tt, "compatible", "local")
+	t.req.Tools, t.req.Answer = nil, json.RawMessage(`{"type":"object","properties":{"block":{"type":"boolean"}}}`)
+	t.AddSide(fake.Reply{Status: 400, Text: "This response_format type is unavailable"}, fake.Reply{Text: "```json\n{\"block\":true}\n```"})
+	equal(t, "answer", t.step().Message.Text(), `{"block":true}`)
+	t.holds(t.SideRequests()[1].System, "Be brief.", `"block"`)
+}
+
+func TestOllamaDroppingMessagesIsAnOverflow(tt *testing.T) {
+	t := start(tt, "compatible", "qwen3")
+	t.say(strings.Repeat("word ", 9000))
+	counted := func(tokens int) fake.Reply {
+		return stream(fmt.Sprintf(`{"system_fingerprint":"fp_ollama","choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}],"usage":{"prompt_tokens":%d}}`, tokens))
+	}
+	equal(t, "overflow", errors.Is(t.fails("OLLAMA_CONTEXT_LENGTH", counted(4096)), model.ErrOverflow), true)
+	equal(t, "reply", t.step(counted(9100)).Message.Text(), "hi")
+}
