@@ -19,7 +19,7 @@ func parsePattern(pattern string) ([]word, error) {
 		if readWord(w, false).unknown() {
 			return nil, errors.New("its command cannot hold a variable, a substitution or braces; use * in their place")
 		}
-		words = append(words, word{text: readWord(w, true).text})
+		words = append(words, readWord(w, true))
 	}
 	if len(words) == 0 {
 		return nil, errors.New("its command is empty")
@@ -64,7 +64,7 @@ func describes(pattern, words []word) bool {
 			return false
 		}
 		if !strings.Contains(p.text, anyText) {
-			return p.text == w.text
+			return p.text == w.text && p.glob == w.glob
 		}
 		if w.glob {
 			return strings.ReplaceAll(p.text, anyText, "*") == w.text

@@ -218,9 +218,13 @@ func readWord(source *syntax.Word, stars bool) word {
 				read(p.Parts, true)
 			default:
 				param, _ := p.(*syntax.ParamExp)
-				if param != nil && plain(param) && param.Param.Value == "HOME" && b.Len() == 0 {
-					home = true
-					b.WriteString("~")
+				if param != nil && plain(param) && param.Param.Value == "HOME" {
+					if b.Len() == 0 {
+						home = true
+						b.WriteString("~")
+					} else {
+						b.WriteString(expandHome("~"))
+					}
 					continue
 				}
 				b.WriteString(anyText)

@@ -44,7 +44,7 @@ var (
 	// harmless words before "key" or "token" mark one that guards nothing.
 	harmless = []string{
 		"public", "pub", "publishable", "cache", "page", "next", "continuation", "idempotency", "primary", "foreign", "partition", "sort",
-		"storage", "site", "gpg", "pgp", "websocket", "socket",
+		"storage", "site", "gpg", "pgp", "socket", "request",
 	}
 )
 
@@ -69,12 +69,15 @@ func telling(before, value string) bool {
 		return false // a field, as in key: x509.sha256WithRSA
 	}
 	switch {
+	case word == "token" && qualifier == "client" && len(value) == 36 && hexadecimal(value): // AWS's name for a request's UUID
+		return false
 	case slices.Contains(secretNames, word), word == "key" && slices.Contains(secretKeys, qualifier):
 	case word == "key" && assigns && strings.HasSuffix(name, "_KEY"):
 	case word == "basic" && !assigns && strings.Contains(strings.ToLower(name), "authorization"):
 	case word == "key" && assigns:
 		// Most things called a key are not secret. Hashes and test vectors are in hex, or padded base64.
-		return len(value) >= 20 && len(value) <= 64 && classesOf(value)&base64Char == alphanumeric && random(value) && entropy(value) > 4.2 && !example(value)
+		return len(value) >= 20 && len(value) <= 64 && classesOf(value)&base64Char == alphanumeric && !strings.Contains(value, ".") &&
+			random(value) && entropy(value) > 4.2 && !example(value)
 	default:
 		return false
 	}
@@ -130,8 +133,9 @@ func (sc *scan) passwords() {
 		}
 		start := len(text) - len(strings.TrimLeft(text[end:], " \t\"':=>]\\"))
 		separator := text[end:start]
-		if !strings.ContainsAny(separator, "=:") || len(separator) > 40 {
-			continue
+		opening := separator[strings.LastIndexAny(separator, "=:")+1:]
+		if opening == separator || len(separator) > 40 || strings.Count(opening, `"`)+strings.Count(opening, "'") > 1 {
+			continue // nothing is assigned, or an empty string is
 		}
 		stops, quote := " \t\r\n\"'`;&,\\", text[start-1]
 		quoted := quote == '"' || quote == '\''

@@ -27,7 +27,7 @@ type rule struct {
 	// run is the length of a run of token characters that every match holds.
 	run     int
 	entropy float64 // the value's must be higher
-	// random demands a value that does not read as words, for a prefix that ordinary names have too.
+	// random demands a value that is neither words nor encoded zeros, for a prefix that ordinary names have too.
 	random                            bool
 	pattern, path                     lazyRegexp
 	allowValue, allowMatch, allowPath lazyRegexp
@@ -80,6 +80,14 @@ var keywords = sync.OnceValue(func() *index {
 
 // pair ignores case. It also confuses some punctuation, which the comparison of the whole keyword sorts out.
 func pair(a, b byte) int { return int(a&0x7f|0x20)<<7 | int(b&0x7f|0x20) }
+
+// startsWithKeyword reports whether a token begins with a prefix long enough to mark it without a digit's help.
+func startsWithKeyword(token string) bool {
+	x := keywords()
+	return slices.ContainsFunc(x.lists[x.pairs[pair(token[0], token[1])]], func(k keyword) bool {
+		return len(k.text) >= 4 && len(k.text) < len(token) && strings.EqualFold(token[:len(k.text)], k.text)
+	})
+}
 
 const (
 	lookBehind = 96       // from a value back to the name that it is assigned to
@@ -178,7 +186,7 @@ func valueOf(window string, m []int) (lo, hi int) {
 }
 
 func (r *rule) accepts(value string) bool {
-	if entropy(value) <= r.entropy || r.random && !random(value) || strings.Contains(value, Placeholder[:len(Placeholder)-1]) {
+	if entropy(value) <= r.entropy || r.random && (!random(value) || strings.Contains(value, "AAAAAA")) || strings.Contains(value, Placeholder[:len(Placeholder)-1]) {
 		return false
 	}
 	if r.run < minToken && standIn(value[strings.LastIndex(value, ":")+1:]) {

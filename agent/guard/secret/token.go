@@ -44,7 +44,7 @@ func (sc *scan) tokens() {
 		for ; at < len(text) && class[text[at]] != 0; at++ {
 			classes |= class[text[at]]
 		}
-		if at-start >= minToken && (classes&digit != 0 || hasLongWord(text[start:at])) {
+		if at-start >= minToken && (classes&digit != 0 || hasLongWord(text[start:at]) || startsWithKeyword(text[start:at])) {
 			sc.nearToken(start, at)
 			sc.assigned(start, at)
 		}
@@ -103,6 +103,9 @@ func random(s string) bool {
 	if len(s) >= 32 && hexadecimal(s) {
 		return true
 	}
+	if classes&letter == letter && wordy(s) {
+		return false
+	}
 	switches, pairs := 0.0, 0.0
 	for i := 1; i < len(s); i++ {
 		a, b := class[s[i-1]]&alphanumeric, class[s[i]]&alphanumeric
@@ -119,10 +122,37 @@ func random(s string) bool {
 	return switches >= 4 && switches >= 0.2*pairs || switches >= 6 && entropy(s) > 4.3 && switches >= 0.15*pairs
 }
 
+// wordy reports whether most of a mixed-case value is pronounceable words, as in testP256PrivateKey.
+func wordy(s string) bool {
+	inWords := 0
+	for at := 0; at < len(s); at++ {
+		end := span(s, at, lower)
+		word := s[at:end]
+		if at > 0 && class[s[at-1]] == upper {
+			word = s[at-1 : end]
+		}
+		if len(word) >= 3 && pronounceable(word) {
+			inWords += len(word)
+		}
+		at = end
+	}
+	return inWords*100 >= 60*len(s)
+}
+
+func pronounceable(word string) bool {
+	vowels := 0
+	for i := range len(word) {
+		if strings.IndexByte("aeiouy", word[i]|0x20) >= 0 {
+			vowels++
+		}
+	}
+	return vowels*5 >= len(word)
+}
+
 // standIn reports whether a short value is an example or a reference to the real one.
 func standIn(s string) bool {
 	s = strings.ToLower(strings.Trim(s, "\"' "))
 	return s == "" || strings.IndexByte("$%<{[(*#/.~@", s[0]) >= 0 || slices.ContainsFunc([]string{
-		"pass", "pwd", "secret", "token", "test", "example", "sample", "dummy", "fake", "change", "your", "xxx", "***", "...", "${", "{{", "%s",
+		"pass", "sword", "pwd", "secret", "token", "test", "example", "sample", "dummy", "fake", "change", "your", "xxx", "***", "...", "${", "{{", "%s",
 	}, func(word string) bool { return strings.Contains(s, word) })
 }

@@ -30,11 +30,19 @@ type rule struct {
 // omitted are the rules that the scanner's own do better, and one that judges a file by its name alone.
 var omitted = []string{"generic-api-key", "private-key", "pkcs12-file"}
 
+// lookalikes are the rules whose prefix also starts names ("s.") or occurs in encoded binaries ("EAAA").
+var lookalikes = []string{"vault-service-token", "square-access-token"}
+
+// anyName starts each rule that looks for a value assigned to a name.
+const anyName = `[\w.-]{0,50}?`
+
 var rewrites = strings.NewReplacer(
 	// The name before a keyword does not decide a match, and is most of the cost of one.
-	`[\w.-]{0,50}?`, ``,
+	anyName, ``,
 	// In prose and in output, a key also ends at a comma, a bracket or a full stop.
 	`(?:[\x60'"\s;]|\\[nr]|$)`, `(?:[^\w-]|$)`,
+	// A shorter run that starts with EAAA is a piece of some base64.
+	`((?:EAAA|sq0atp-)[\w-]{22,60})`, `(EAAA[\w-]{60}|sq0atp-[\w-]{22,60})`,
 	// With no prefix, a Sourcegraph token is any commit id.
 	`|sgp_[a-fA-F0-9]{40}|[a-fA-F0-9]{40})`, `|sgp_[a-fA-F0-9]{40})`,
 )
@@ -90,9 +98,15 @@ func write(out *bytes.Buffer, r rule) error {
 		return fmt.Errorf("it needs keywords of two characters or more")
 	}
 	run, _ := measure(tree)
+	if i := slices.IndexFunc(tree.Sub, func(re *syntax.Regexp) bool { return re.Op == syntax.OpCapture }); i >= 0 && strings.HasPrefix(strings.TrimPrefix(r.Regex, "(?i)"), anyName) {
+		run, _ = measure(tree.Sub[i]) // a long name does not make a short value stand out
+	}
 	fmt.Fprintf(out, "{id: %q, keywords: %#v, run: %d", r.ID, r.Keywords, run)
 	if r.Entropy > 0 {
 		fmt.Fprintf(out, ", entropy: %g", r.Entropy)
+	}
+	if slices.Contains(lookalikes, r.ID) {
+		out.WriteString(", random: true")
 	}
 	allowed := map[string][]string{}
 	for _, a := range r.Allowlists {
