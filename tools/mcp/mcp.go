@@ -54,9 +54,8 @@ func Start(configs []Config, o Options) *Servers {
 		byName[c.Name] = c
 	}
 	maps.DeleteFunc(byName, func(_ string, c Config) bool { return c.Disabled })
-	names := slices.Sorted(maps.Keys(byName))
-	for i, prefix := range prefixes(names) {
-		s := &server{owner: ss, config: byName[names[i]], prefix: prefix}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		s := &server{owner: ss, config: byName[name], prefix: prefix(name)}
 		ss.servers = append(ss.servers, s)
 		s.link()
 	}

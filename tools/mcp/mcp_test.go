@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.uber.org/goleak"
 
@@ -157,6 +159,21 @@ func TestHTTP(t *testing.T) {
 
 	r = start(t, mcp.Options{Wait: 50 * time.Millisecond}, mcp.Config{Name: "silent", URL: server.URL + "/silent"})
 	expect(t, r.names()+r.warned(), "slow to start", "!mcp__")
+}
+
+func TestAServerWithoutTheOlderHandshake(t *testing.T) {
+	modern := newServer()
+	modern.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			if method == "initialize" {
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "use server/discover"}
+			}
+			return next(ctx, method, req)
+		}
+	})
+	server := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return modern }, &sdk.StreamableHTTPOptions{Stateless: true}))
+	t.Cleanup(server.Close)
+	expect(t, start(t, mcp.Options{}, mcp.Config{Name: "s", URL: server.URL}).call("mcp__s__echo", `{"arg":"modern"}`), "modern", "!error")
 }
 
 func listing(name string, tools ...string) mcp.Config {

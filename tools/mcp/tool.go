@@ -31,33 +31,34 @@ var (
 	underscores = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`__+`) })
 )
 
-// prefixes gives each server its "mcp__name__". A name never holds two underscores or ends in one, or a rule for
-// mcp__a__* would also allow a server called a__b.
-func prefixes(names []string) []string {
-	out := fit(names, maxServerName, func(name string) string {
-		return strings.Trim(underscores().ReplaceAllString(notInName().ReplaceAllString(name, "_"), "_"), "_")
-	})
-	for i := range out {
-		out[i] = "mcp__" + out[i] + "__"
+// prefix is a server's "mcp__name__". The name never holds two underscores or ends in one, or a rule for mcp__a__*
+// would also allow a server called a__b. It depends on no other server, so a rule keeps its meaning.
+func prefix(server string) string {
+	name := strings.Trim(underscores().ReplaceAllString(notInName().ReplaceAllString(server, "_"), "_"), "_")
+	if name != server || len(name) > maxServerName {
+		name = hashed(name, server, maxServerName)
 	}
-	return out
+	return "mcp__" + name + "__"
 }
 
-// fit makes distinct names valid and at most limit long. One that is too long, or that cleaning made the same as
-// another, ends in a hash of the original, so it is the same in every run.
-func fit(names []string, limit int, clean func(string) string) []string {
+// fit makes a server's distinct tool names valid and at most limit long, and keeps them distinct.
+func fit(names []string, limit int) []string {
 	out, count := make([]string, len(names)), map[string]int{}
 	for i, name := range names {
-		out[i] = clean(name)
+		out[i] = notInName().ReplaceAllString(name, "_")
 		count[out[i]]++
 	}
 	for i, name := range out {
 		if name == "" || len(name) > limit || count[name] > 1 && name != names[i] {
-			sum := sha256.Sum256([]byte(names[i]))
-			out[i] = fmt.Sprintf("%.*s-%x", limit-9, name, sum[:4])
+			out[i] = hashed(name, names[i], limit)
 		}
 	}
 	return out
+}
+
+func hashed(name, original string, limit int) string {
+	sum := sha256.Sum256([]byte(original))
+	return fmt.Sprintf("%.*s-%x", limit-9, name, sum[:4])
 }
 
 func (s *server) adapt(listed []*sdk.Tool) []tools.Tool {
@@ -69,7 +70,7 @@ func (s *server) adapt(listed []*sdk.Tool) []tools.Tool {
 		names[i] = tool.Name
 	}
 	var offered []tools.Tool
-	for i, name := range fit(names, maxName-len(s.prefix), func(name string) string { return notInName().ReplaceAllString(name, "_") }) {
+	for i, name := range fit(names, maxName-len(s.prefix)) {
 		tool := listed[i]
 		schema, err := portable(tool.InputSchema)
 		if err != nil {

@@ -78,12 +78,12 @@ func TestChromiumHasNoNetworkOfItsOwn(t *testing.T) {
 			get('http://$TCP/'), get('http://inside.test:$PORT/'), get('/bounce'), get('/write', 'POST'),
 			new Promise(done => { new Worker('/worker.js').onmessage = e => done(e.data) }),
 			new Promise(done => { const s = new WebSocket('ws://$TCP/'); s.onopen = () => done('reached'); s.onerror = () => done('failed') }),
-			new Promise(async done => {
+			new Promise(done => {
 				const peer = new RTCPeerConnection({iceServers: [{urls: 'stun:$UDP'}, {urls: 'turn:$TCP?transport=tcp', username: 'u', credential: 'c'}]});
 				peer.onicecandidate = e => done(e.candidate ? 'reached' : 'failed');
 				peer.createDataChannel('x');
-				await peer.setLocalDescription();
-			}),
+				peer.setLocalDescription();
+			}).catch(() => 'failed'),
 		]).then(all => { document.body.innerHTML = '<main><p>' + all.join(' ') + '</p>`+prose+`</main>' });
 		</script>`))
 	expect(t, r.read("http://site.test/page"), "failed failed failed failed failed failed failed")

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"codeberg.org/readeck/go-readability/v2"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -32,11 +34,13 @@ func fromHTML(source string, u *url.URL) (page, error) {
 	asksForScripts := first(doc, `noscript:matches((?i)javascript)`) != nil
 	password := first(doc, `input[type=password i]`) != nil
 	challenge := first(doc, `#challenge-form, #challenge-running, #px-captcha, script[src*="captcha-delivery.com"]`) != nil
+	fragment := u.Fragment
 	if declared, err := u.Parse(attribute(first(doc, "base[href]"), "href")); err == nil {
 		u = declared
 	}
 	remove(doc, `script, style, noscript, template, svg, iframe, nav, [role=navigation], [role=search], dialog,
-		body > footer, [role=contentinfo], [role=banner], a.headerlink, a.hash-link, img[src^="data:"], img:not([alt]), img[alt=""]`)
+		body > footer, [role=contentinfo], [role=banner], a.headerlink, a.hash-link, pre button, main button[id*=copy], button[class*=copy],
+		a[href^="#"]:matches(^\s*[#§¶]\s*$), img[src^="data:"], img:not([alt]), img[alt=""]`)
 
 	size := len(textOf(first(doc, "body")))
 	switch {
@@ -46,22 +50,15 @@ func fromHTML(source string, u *url.URL) (page, error) {
 		return page{}, errLogin
 	}
 	content := mainContent(doc, u)
-	for _, link := range all(content, "a[href], img[src]") {
-		for i, a := range link.Attr {
-			if target, err := u.Parse(strings.TrimSpace(a.Val)); err == nil && (a.Key == "href" || a.Key == "src") && !strings.HasPrefix(a.Val, "#") {
-				link.Attr[i].Val = target.String()
-			}
-		}
-	}
-	markdown, err := converter.NewConverter(converter.WithPlugins(
-		base.NewBasePlugin(),
-		commonmark.NewCommonmarkPlugin(commonmark.WithLinkEmptyContentBehavior(commonmark.LinkBehaviorSkip)),
-		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve)),
-	)).ConvertNode(content)
+	markAnchor(content, fragment)
+	markdown, err := toMarkdown(content, u)
 	if err != nil {
 		return page{}, fmt.Errorf("its HTML cannot be converted: %w", err)
 	}
-	p.text = strings.TrimSpace(string(markdown))
+	if before, _, found := strings.Cut(markdown, anchorMark); found {
+		p.anchor = utf8.RuneCountInString(before[:strings.LastIndex(before, "\n")+1])
+	}
+	p.text = strings.ReplaceAll(markdown, anchorMark, "")
 	switch {
 	case scripts && (size < shellText || asksForScripts && size < wallText):
 		return p, errScripted
@@ -69,6 +66,44 @@ func fromHTML(source string, u *url.URL) (page, error) {
 		return p, errors.New("the page has no text")
 	}
 	return p, nil
+}
+
+// anchorMark is a noncharacter. It goes through the conversion to show where a URL's fragment lands in the Markdown.
+const anchorMark = "\uFDD0"
+
+func markAnchor(content *html.Node, fragment string) {
+	if fragment == "" {
+		return
+	}
+	reached := false
+	for n := range content.Descendants() {
+		reached = reached || attribute(n, "id") == fragment || n.Data == "a" && attribute(n, "name") == fragment
+		if words := strings.TrimSpace(n.Data); reached && n.Type == html.TextNode && words != "" {
+			n.Data = strings.Replace(n.Data, words, anchorMark+words, 1)
+			return
+		}
+	}
+}
+
+// toMarkdown writes for a model, not a renderer: nothing is escaped, so names in the text can be copied as they are.
+func toMarkdown(content *html.Node, u *url.URL) (string, error) {
+	for _, link := range all(content, "a[href], img[src]") {
+		link.Attr = slices.DeleteFunc(link.Attr, func(a html.Attribute) bool { return a.Key == "title" })
+		for i, a := range link.Attr {
+			if target, err := u.Parse(strings.TrimSpace(a.Val)); err == nil && (a.Key == "href" || a.Key == "src") && !strings.HasPrefix(a.Val, "#") {
+				link.Attr[i].Val = target.String()
+			}
+		}
+	}
+	c := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
+		base.NewBasePlugin(),
+		commonmark.NewCommonmarkPlugin(commonmark.WithLinkEmptyContentBehavior(commonmark.LinkBehaviorSkip)),
+		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve)),
+	))
+	brackets := strings.NewReplacer("&lt;", "<", "&gt;", ">")
+	c.Register.TextTransformer(func(_ converter.Context, s string) string { return brackets.Replace(s) }, converter.PriorityLate)
+	markdown, err := c.ConvertNode(content)
+	return strings.TrimSpace(string(markdown)), err
 }
 
 // mainContent trusts a page that marks its own content. Readability is made for articles: on reference pages it

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,11 +25,18 @@ import (
 type page struct {
 	url, title, text string
 	notes            []string
+	// anchor is the character that the URL's fragment points to.
+	anchor int
 }
 
-// window returns the page for the model, from the character at offset.
-func (p page) window(offset int) (string, error) {
-	all := []rune(p.text)
+// window returns the page for the model, from the character at from. Without one, a long page starts at its anchor.
+func (p page) window(from *int) (string, error) {
+	all, offset := []rune(p.text), 0
+	if from != nil {
+		offset = *from
+	} else if len(all) > maxCharacters && p.anchor < len(all) {
+		offset = p.anchor
+	}
 	if offset < 0 || offset > 0 && offset >= len(all) {
 		return "", fmt.Errorf("offset %d is outside the page, which has %d characters", offset, len(all))
 	}
@@ -40,6 +48,8 @@ func (p page) window(offset int) (string, error) {
 	lines := append([]string{Untrusted(head + "\n" + string(all[offset:end]))}, p.notes...)
 	if end < len(all) {
 		lines = append(lines, fmt.Sprintf("Truncated: this is characters %d to %d of %d. Pass offset %d for more.", offset, end, len(all), end))
+	} else if offset > 0 {
+		lines = append(lines, fmt.Sprintf("This is the end of the page, from character %d.", offset))
 	}
 	return strings.Join(lines, "\n"), nil
 }
@@ -97,6 +107,7 @@ func (c *Client) readDirect(ctx context.Context, u *url.URL) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
+	d.url.Fragment = cmp.Or(d.url.Fragment, u.Fragment) // it outlasts a redirect
 	return d.page()
 }
 

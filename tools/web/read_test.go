@@ -21,7 +21,9 @@ func TestFormats(t *testing.T) {
 	run()
 }</code></pre><table><tr><th>Flag</th><th>Use</th></tr><tr><td>-v</td><td>Verbose</td></tr></table><a href="../api?x=1#top">API</a><img alt="x" src="data:image/png;base64,AAAA"></main><footer>Copyright</footer><script>track()</script>`,
 			[]string{"<untrusted ", "Title: The parser", "# Parsing", "```go\nif a < b {\n\trun()\n}\n```", "| -v | Verbose |", "[API](https://site.test/api?x=1#top)", "!Home menu", "!Copyright", "!track()", "!data:"}},
-		"article":                {"text/html", `<div class="sidebar"><a href="/a">Popular posts</a></div><div class="post">` + prose + `</div>`, []string{"one token at a time", "!Popular posts"}},
+		"article": {"text/html", `<div class="sidebar"><a href="/a">Popular posts</a></div><div class="post">` + prose + `</div>`, []string{"one token at a time", "!Popular posts"}},
+		"names stay as they are": {"text/html", `<h2>with_capacity(v: Vec&lt;T&gt;)<a href="#x">§</a></h2><pre>a &amp;lt; b<button>copy</button></pre><a href=/v title=Hover>Vec</a>`,
+			[]string{"## with_capacity(v: Vec<T>)\n", "a &lt; b\n```", "[Vec](https://site.test/v)"}},
 		"short":                  {"text/html", `<h1>It works</h1>`, []string{"It works"}},
 		"latin-1":                {"text/html; charset=iso-8859-1", "<p>caf\xe9</p>", []string{"café"}},
 		"charset in meta":        {"text/html", "<meta charset=shift_jis><p>\x93\xfa\x96\x7b</p>", []string{"日本"}},
@@ -82,6 +84,15 @@ func TestLongPagesAreCutAndSaySo(t *testing.T) {
 		}
 	})
 	expect(t, r.read("https://site.test/endless"), "only the first 2 MB", "of 699050.", "日日日")
+}
+
+func TestALongPageStartsAtItsAnchor(t *testing.T) {
+	r := newRig(t)
+	filler := strings.Repeat(prose, 40)
+	r.serve("/api", "text/html", `<main><h1>Ünicode top</h1>`+filler+`<section id="method.push"> <h2>push</h2></section>`+filler+`</main>`)
+	r.sites.Handle("/latest", http.RedirectHandler("/api", http.StatusFound))
+	expect(t, r.read("https://site.test/latest#method.push"), "#method.push\n\n## push\n", "!top", "!\uFDD0", "Pass offset")
+	expect(t, r.read("https://site.test/api#missing"), "# Ünicode top")
 }
 
 func TestCancellingEndsARead(t *testing.T) {

@@ -116,7 +116,7 @@ func (c *Client) Tools() []tools.Tool {
 	type searchArgs struct{ Query string }
 	type readArgs struct {
 		URL    string
-		Offset int
+		Offset *int
 	}
 	return []tools.Tool{
 		tools.Define("web_search", "Search the web. Returns titles, URLs and snippets; read a page with read_url.",

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
@@ -73,8 +74,15 @@ func Render(ctx context.Context, program, address string, transport http.RoundTr
 	if _, err := chromedp.CallBrowser(ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "deny"}); err != nil {
 		return "", "", fmt.Errorf("%s did not start: %w", program, err)
 	}
-	// Intercepting on the browser, rather than the tab, also covers frames and workers in other processes.
-	r := &relay{transport: transport}
+	if _, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: withoutWebRTC}); err != nil {
+		return "", "", err
+	}
+	tree, err := chromedp.Call(ctx, page.GetFrameTree, cdp.Empty{})
+	if err != nil {
+		return "", "", err
+	}
+	// Intercepting on the browser, rather than the tab, also covers workers in other processes.
+	r := &relay{transport: transport, top: tree.FrameTree.Frame.ID}
 	go r.serve(ctx, chromedp.BrowserEvents(ctx, fetch.RequestPaused))
 	go dismissDialogs(ctx, chromedp.Events(ctx, page.JavascriptDialogOpening))
 	if _, err := chromedp.CallBrowser(ctx, fetch.Enable, fetch.EnableParams{}); err != nil {
@@ -93,6 +101,9 @@ func Render(ctx context.Context, program, address string, transport http.RoundTr
 	}
 	return got[0], got[1], nil
 }
+
+// Even when its switches let it send nothing, WebRTC opens sockets to learn the machine's routes.
+const withoutWebRTC = `delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection`
 
 // snapshot drops what would use up the limit without adding text, and copies in the text of web components.
 const snapshot = `(() => {
@@ -113,7 +124,7 @@ func options(program, home string) []chromedp.ExecAllocatorOption {
 		chromedp.ExecPath(program), chromedp.Headless, chromedp.NoInheritEnv, chromedp.Env(environment...),
 		// Whatever escapes interception (WebSockets, preconnects, Chromium's own traffic) finds no address, not even
 		// a literal one. WebRTC's UDP does not ask the resolver, so it has a switch of its own, in two spellings.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
+		chromedp.Flag("host-resolver-rules", "MAP * ^NOTFOUND"),
 		chromedp.Flag("webrtc-ip-handling-policy", "disable_non_proxied_udp"),
 		chromedp.Flag("force-webrtc-ip-handling-policy", "disable_non_proxied_udp"),
 		chromedp.Flag("disable-features", "MediaRouter,DialMediaRouteProvider,WebRtcHideLocalIpsWithMdns,HttpsUpgrades,Translate,OptimizationHints"),

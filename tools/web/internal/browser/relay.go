@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
@@ -25,6 +26,7 @@ const (
 // A relay answers the browser's requests from a transport.
 type relay struct {
 	transport             http.RoundTripper
+	top                   cdp.FrameID
 	requests, open, bytes atomic.Int64
 	secure                atomic.Bool
 }
@@ -57,6 +59,10 @@ func (r *relay) answer(ctx context.Context, event fetch.EventRequestPaused) (fet
 	switch event.ResourceType {
 	case "Image", "Media", "Font", "Ping", "Manifest", "EventSource", "Prefetch":
 		return answer, refused
+	case "Document":
+		if event.FrameID != r.top { // the text of frames is not read
+			return answer, refused
+		}
 	case "Stylesheet":
 		// Styles add no text, but some applications stop when one fails to load.
 		answer.ResponseHeaders = []*fetch.HeaderEntry{{Name: "Content-Type", Value: "text/css"}, {Name: "Access-Control-Allow-Origin", Value: "*"}}
