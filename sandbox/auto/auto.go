@@ -4,25 +4,80 @@ package auto
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"emend/sandbox"
+	"emend/sandbox/docker"
 	"emend/sandbox/host"
 	"emend/sandbox/native"
 )
 
-// Choose probes the back end of that name. One that fails is an error: only "auto" (or "") moves
-// on, from native to docker to none, and then Info's caveats say why.
+// Choose probes the back end of that name. One that fails is an error. Only "auto" (or "") moves
+// on, from native to docker to none, and then Info's caveats say why. An image in the settings
+// makes "auto" mean docker.
 func Choose(ctx context.Context, name string, s sandbox.Settings) (sandbox.Backend, error) {
+	automatic := name == sandbox.Auto || name == ""
+	if automatic && s.Image != "" {
+		name, automatic = sandbox.Docker, false
+	}
+	if !automatic {
+		return probe(ctx, name, s)
+	}
+	var skipped []string
+	for _, name := range []string{sandbox.Native, sandbox.Docker} {
+		b, err := probe(ctx, name, s)
+		if err == nil {
+			return fallback{b, skipped}, nil
+		}
+		if ctx.Err() != nil { // running out of time is no reason to run unconfined
+			return nil, ctx.Err()
+		}
+		skipped = append(skipped, "Skipped: "+err.Error()+".")
+	}
+	return fallback{host.New(s), skipped}, nil
+}
+
+func probe(ctx context.Context, name string, s sandbox.Settings) (b sandbox.Backend, err error) {
 	switch name {
 	case sandbox.None:
 		return host.New(s), nil
 	case sandbox.Native:
-		return native.Probe(ctx, s)
-	case sandbox.Auto, "":
-		if b, err := native.Probe(ctx, s); err == nil {
-			return b, nil
-		}
-		return host.New(s), nil
+		b, err = native.Probe(ctx, s)
+	case sandbox.Docker:
+		b, err = docker.Probe(ctx, s)
+	default:
+		return nil, fmt.Errorf("there is no sandbox called %q: choose auto, native, docker or none", name)
 	}
-	return nil, fmt.Errorf("unknown sandbox %q", name)
+	if err != nil {
+		return nil, fmt.Errorf("the %s sandbox is not available: %w", name, err)
+	}
+	return b, nil
+}
+
+// fallback is a back end that says why the ones before it were passed over.
+type fallback struct {
+	sandbox.Backend
+	skipped []string
+}
+
+func (f fallback) Info() sandbox.Info { return explained(f.Backend.Info(), f.skipped) }
+
+func (f fallback) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
+	box, err := f.Backend.Open(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return fallbackBox{box, f.skipped}, nil
+}
+
+type fallbackBox struct {
+	sandbox.Box
+	skipped []string
+}
+
+func (f fallbackBox) Info() sandbox.Info { return explained(f.Box.Info(), f.skipped) }
+
+func explained(info sandbox.Info, skipped []string) sandbox.Info {
+	info.Caveats = slices.Concat(info.Caveats, skipped)
+	return info
 }

@@ -41,7 +41,7 @@ func (b *backend) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 		release()
 	}()
 	x := &box{Box: inner, stop: stop, network: sync.OnceValue(func() error { return lendNetwork(inner) })}
-	for _, port := range b.settings.Ports {
+	for _, port := range b.ports {
 		if err := forward(life, inner, port); err != nil {
 			return nil, errors.Join(fmt.Errorf("cannot open port %d: %w", port, err), x.Close())
 		}

@@ -64,6 +64,9 @@ var (
 // withoutLogins removes from a settings file each setting that is named like a credential, and
 // the logins in URLs. Signing goes too, as it would fail without its key.
 func withoutLogins(data []byte) []byte {
+	if slices.Contains(data, 0) {
+		return nil // UTF-16, which these tools do not read, and in which a login would go unseen
+	}
 	var kept strings.Builder
 	var inList, continued bool // within a dropped value of several lines
 	for line := range strings.Lines(mavenLogins().ReplaceAllString(string(data), "")) {

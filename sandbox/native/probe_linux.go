@@ -32,17 +32,12 @@ type backend struct {
 	bwrap    string
 	settings sandbox.Settings
 	info     sandbox.Info
+	ports    []int
 	counted  bool // the kernel enforces the process cap
 }
 
 // Probe starts a sandbox, tries a forbidden write in it, and returns the back end if that failed.
 func Probe(ctx context.Context, s sandbox.Settings) (sandbox.Backend, error) {
-	for _, port := range s.Ports {
-		if port < 1024 || port > 65535 {
-			return nil, fmt.Errorf("port %d cannot be opened: a sandbox has no privileges, so choose one from 1024 to 65535", port)
-		}
-	}
-	s.Ports = slices.Compact(slices.Sorted(slices.Values(s.Ports)))
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
 		return nil, errors.New("bwrap is not on PATH: install your distribution's bubblewrap package")
@@ -70,13 +65,18 @@ func (b *backend) Info() sandbox.Info { return b.info }
 func (b *backend) describe(noOverlay error) {
 	s := b.settings
 	b.info = sandbox.Info{Name: sandbox.Native, Confined: true, Detail: "bubblewrap", Shell: supervised.Shell(), Overlay: noOverlay == nil}
-	for _, port := range s.Ports {
-		b.info.Openings = append(b.info.Openings, fmt.Sprintf("port %d", port))
-	}
-	b.info.Openings = append(b.info.Openings, environ.Openings(s)...)
 	caveat := func(format string, args ...any) {
 		b.info.Caveats = append(b.info.Caveats, fmt.Sprintf(format, args...))
 	}
+	for _, port := range slices.Compact(slices.Sorted(slices.Values(s.Ports))) {
+		if port < 1024 || port > 65535 {
+			caveat("Port %d is not opened: the sandbox has no privileges, so choose one from 1024 to 65535.", port)
+			continue
+		}
+		b.ports = append(b.ports, port)
+		b.info.Openings = append(b.info.Openings, fmt.Sprintf("port %d", port))
+	}
+	b.info.Openings = append(b.info.Openings, environ.Openings(s)...)
 	if noOverlay != nil {
 		caveat("Dependency folders and package caches are read-only, which some tools refuse. Copy-on-write needs bubblewrap 0.10 and Linux 5.11 (%v).", noOverlay)
 	}

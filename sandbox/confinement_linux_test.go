@@ -1,0 +1,136 @@
+package sandbox_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"emend/sandbox"
+	"emend/test/testenv"
+)
+
+func TestTheRealFolderCannotChange(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		deps := f.attach()
+		git := filepath.Join(f.spec.Workspace, ".git")
+		testenv.Write(t, f.dir, map[string]string{"masked": "url = https://host.invalid\n", "outside.txt": "outside\n"})
+		testenv.Write(t, git, map[string]string{"HEAD": "ref: main\n", "config": "url = https://me:planted@host.invalid\n"})
+		f.spec.ReadOnly = []sandbox.Mount{{Source: git, Target: git}, {Source: filepath.Join(f.dir, "masked"), Target: filepath.Join(git, "config")}}
+		f.open()
+		if !f.box.Info().Overlay {
+			testenv.Missing(t, fmt.Sprint(f.box.Info().Caveats))
+		}
+		f.prints("cat .git/HEAD .git/config", "ref: main\nurl = https://host.invalid\n")
+		f.fails("touch .git/HEAD")
+		f.fails("touch .git/new")
+		f.fails("touch /emend-test-file")
+		f.prints("grep -c '^Cap.*:.0*$' /proc/self/status; grep -c 'NoNewPrivs:.1' /proc/self/status", "5\n1\n")
+		f.prints("grep -c ' /proc/sys ro' /proc/self/mountinfo", "1\n")
+		f.run(sandbox.Command{Line: "echo changed > " + quote(filepath.Join(f.dir, "outside.txt"))})
+		f.prints("echo changed > "+quote(filepath.Join(f.spec.Workspace, "file.txt")), "")
+		f.prints("echo changed > node_modules/lib/index.js && rm node_modules/old.js && echo new > node_modules/new.js", "")
+		f.prints("echo kept > ~/note && echo shared > "+quote(f.spec.Scratch)+"/note && touch /tmp/note", "")
+
+		f.open().prints("cat node_modules/lib/index.js ~/note; ls node_modules; [ ! -e /tmp/note ]", "changed\nkept\nlib\nnew.js\n")
+		for path, want := range map[string]string{
+			f.dir + "/outside.txt": "outside\n", f.spec.Workspace + "/file.txt": "on disk\n", f.spec.Scratch + "/note": "shared\n",
+			deps + "/lib/index.js": "original\n", deps + "/old.js": "old\n", deps + "/new.js": "", git + "/new": "", f.home + "/note": "",
+		} {
+			if got, _ := os.ReadFile(path); string(got) != want {
+				t.Errorf("%s holds %q, want %q", path, got, want)
+			}
+		}
+	}, confined...)
+}
+
+func TestPlantedSecretsAreOutOfSight(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		deps := f.attach()
+		secrets := map[string]string{}
+		for _, name := range []string{
+			".ssh/id_ed25519", ".aws/credentials", ".netrc", "notes.txt", ".cache/emend/state.db", ".cache/other/file", "../beside.txt",
+			"my café, v1/.env", "my café, v1/node_modules/.env", "my café, v1/node_modules/keys/a.pem",
+		} {
+			secrets[name] = "planted\n"
+		}
+		testenv.Write(t, f.home, secrets)
+		testenv.Write(t, f.spec.Shadow, map[string]string{"control": "planted\n"})
+		f.spec.Hide = append(f.spec.Hide, deps+"/.env", deps+"/keys", deps+"/absent")
+		t.Setenv("MY_TOKEN", "planted")
+		f.open()
+		for _, network := range []bool{false, true} {
+			_, got := f.run(sandbox.Command{Line: "grep -rl plante[d] " + quote(f.dir) + " /proc/[0-9]*/environ 2>/dev/null", Network: network})
+			if got != f.spec.Workspace+"/control\n" {
+				t.Errorf("network %v: found %q", network, got)
+			}
+		}
+	}, confined...)
+}
+
+func TestListenersOutsideAreOutOfReach(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		testenv.Tool(t, "busybox")
+		git := filepath.Join(f.spec.Workspace, ".git")
+		testenv.Write(t, git, map[string]string{"HEAD": ""})
+		f.spec.ReadOnly = []sandbox.Mount{{Source: git, Target: git}}
+		tcp := listen(t, "tcp", "127.0.0.1:0")
+		sockets := []string{f.dir + "/s", f.home + "/s", git + "/s"}
+		for _, path := range sockets {
+			listen(t, "unix", path)
+		}
+		f.open().fails(fetch("127.0.0.1", tcp.port()))
+		for _, path := range sockets {
+			f.fails("test -S " + quote(path))
+		}
+		if _, routes := f.run(sandbox.Command{Line: "cat /proc/net/route"}); tcp.calls.Load() != 0 || strings.Count(routes, "\n") > 1 {
+			t.Errorf("%d calls got out; routes:\n%s", tcp.calls.Load(), routes)
+		}
+	}, confined...)
+}
+
+// A command may leave links where the next Box will put its mounts and settings.
+func TestLinksLeftBehindLeadNowhere(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		target := filepath.Join(f.dir, "target")
+		testenv.Write(t, target, map[string]string{"file": "mine\n"})
+		f.open().prints(fmt.Sprintf("ln -s %[1]s node_modules && ln -s %[1]s/file ~/.npmrc && ln -s %[1]s ~/.config", quote(target)), "")
+		f.attach()
+		testenv.Write(t, f.home, map[string]string{".npmrc": "fund=false\n", ".config/git/ignore": "*.swp\n"})
+		f.open().prints("cat node_modules/old.js", "old\n")
+		if entries, _ := os.ReadDir(target); len(entries) != 1 || testenv.Read(t, target, "file") != "mine\n" {
+			t.Errorf("the link's target now holds %v", entries)
+		}
+	}, confined...)
+}
+
+func TestLimits(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.settings.Limits = sandbox.Limits{Memory: 64 << 20, Processes: 40}
+		f.open()
+		if detail := f.box.Info().Detail; !strings.Contains(detail, "64 MB, 40 processes") {
+			testenv.Missing(t, fmt.Sprint(detail, f.box.Info().Caveats))
+		}
+		// It fills one buffer, then blocks on a pipe that nobody reads.
+		hog := "mkfifo /tmp/full; exec dd if=/dev/zero bs=200M count=1 1<>/tmp/full"
+		exit, _ := f.run(sandbox.Command{Line: hog})
+		wantEnding(t, exit, sandbox.OutOfMemory)
+		if got := exit.String(); got != "killed at the memory limit (64 MB)" {
+			t.Errorf("it says %q", got)
+		}
+
+		s := newSleeper()
+		p, _ := f.start(sandbox.Command{Line: fmt.Sprintf("for i in $(seq 150); do %s & done; wait", s)})
+		if exit := p.Wait(); exit.OK() || !strings.Contains(exit.String(), "process") || !strings.Contains(exit.String(), "40") {
+			t.Errorf("it says %q", exit)
+		}
+		p.Kill() // with every slot taken
+		if n := s.count(); n != 0 {
+			t.Errorf("%d survivors", n)
+		}
+		if exit, _ := f.run(sandbox.Command{Line: "exit 1"}); exit != (sandbox.Exit{Code: 1}) {
+			t.Errorf("a later failure is blamed on a limit: %v", exit)
+		}
+	}, confined...)
+}

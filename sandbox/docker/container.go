@@ -1,0 +1,176 @@
+package docker
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/client"
+	"github.com/docker/docker/pkg/stdcopy"
+)
+
+//go:embed keeper.sh
+var keeperScript string
+
+// home is HOME in a container. The Dockerfile knows it too.
+const home = "/home/emend"
+
+// patience bounds a wait for an engine that has stopped answering.
+const patience = 30 * time.Second
+
+// A blueprint is what differs between containers.
+type blueprint struct {
+	mounts  []mount.Mount
+	network string
+	labels  map[string]string
+}
+
+// A cell is a running container, held open by a connection to its keeper.
+type cell struct {
+	engine *client.Client
+	id     string
+	shell  string
+	conn   types.HijackedResponse
+	lines  chan string   // what the keeper says
+	dead   chan struct{} // closed when it says no more
+	asking sync.Mutex
+}
+
+func (b *backend) start(ctx context.Context, engine *client.Client, plan blueprint) (*cell, error) {
+	reapOrphans := true
+	created, err := engine.ContainerCreate(ctx, &container.Config{
+		Image:       b.image,
+		Entrypoint:  []string{"/bin/sh", "-c", keeperScript},
+		User:        b.user,
+		Labels:      plan.labels,
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		// The input closes with Emend's connection, however Emend ends.
+		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	}, &container.HostConfig{
+		AutoRemove:     true,
+		Init:           &reapOrphans,
+		CapDrop:        []string{"ALL"},
+		SecurityOpt:    b.security,
+		ReadonlyRootfs: true,
+		UsernsMode:     "host", // an engine that remaps ids would give files to a stranger
+		NetworkMode:    container.NetworkMode(plan.network),
+		Mounts:         plan.mounts,
+		Resources:      b.resources,
+		LogConfig:      container.LogConfig{Type: "none"},
+	}, nil, nil, "")
+	if err != nil {
+		return nil, fmt.Errorf("cannot create a container: %w", err)
+	}
+	c := &cell{engine: engine, id: created.ID, lines: make(chan string, 1), dead: make(chan struct{})}
+	if err := c.boot(ctx); err != nil {
+		_ = c.remove()
+		return nil, fmt.Errorf("cannot start a container of %s: %w", b.image, err)
+	}
+	return c, nil
+}
+
+func (c *cell) boot(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	defer cancel()
+	if c.conn, err = c.engine.ContainerAttach(ctx, c.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true}); err != nil {
+		return err
+	}
+	r, w := io.Pipe()
+	go func() {
+		_, _ = stdcopy.StdCopy(w, w, c.conn.Reader)
+		_ = w.Close()
+	}()
+	go func() {
+		defer close(c.dead)
+		defer r.Close()
+		for lines := bufio.NewScanner(r); lines.Scan(); {
+			select {
+			case c.lines <- lines.Text():
+			default: // nobody asked
+			}
+		}
+	}()
+	if err := c.engine.ContainerStart(ctx, c.id, container.StartOptions{}); err != nil {
+		return err
+	}
+	line := c.hear(ctx)
+	shell, ok := strings.CutPrefix(line, "ready ")
+	if !ok {
+		return cmp.Or(ctx.Err(), fmt.Errorf("it failed its check: %s", cmp.Or(plain(line), "the image needs /bin/sh")))
+	}
+	c.shell = shell
+	return nil
+}
+
+// hear returns the keeper's next line, or "" if none will come.
+func (c *cell) hear(ctx context.Context) string {
+	select {
+	case line := <-c.lines:
+		return line
+	case <-c.dead:
+	case <-ctx.Done():
+	}
+	select {
+	case line := <-c.lines:
+		return line
+	default:
+		return ""
+	}
+}
+
+func (c *cell) alive() bool {
+	select {
+	case <-c.dead:
+		return false
+	default:
+		return true
+	}
+}
+
+// kill ends every process with the tag. If the keeper does not answer, the container goes.
+func (c *cell) kill(tag string) {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	_, _ = io.WriteString(c.conn.Conn, tag+"\n")
+	if c.hear(ctx) == "" && c.alive() {
+		_ = c.remove()
+	}
+}
+
+// hangUp makes the keeper exit, after which the engine removes the container.
+func (c *cell) hangUp() {
+	if c.conn.Conn != nil {
+		c.conn.Close()
+	}
+}
+
+// remove returns once the container has gone.
+func (c *cell) remove() error {
+	defer c.hangUp()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if c.engine.ContainerRemove(ctx, c.id, container.RemoveOptions{Force: true, RemoveVolumes: true}) == nil {
+		return nil
+	}
+	// The engine is removing it already, or has.
+	removed, failed := c.engine.ContainerWait(ctx, c.id, container.WaitConditionRemoved)
+	select {
+	case <-removed:
+	case <-failed:
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("the engine has not removed container %.12s: %w", c.id, ctx.Err())
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+package docker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"emend/sandbox"
+	"emend/sandbox/internal/environ"
+	"emend/sandbox/internal/process"
+)
+
+//go:embed run.sh
+var runScript string
+
+// firstTag is far from any limit that someone would set on purpose.
+const firstTag = 1_700_000_000
+
+func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, error) {
+	dir, err := process.Check(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	in, err := x.cellFor(ctx, c.Network)
+	if err != nil {
+		return nil, err
+	}
+	tag := strconv.FormatInt(firstTag+x.tags.Add(1), 10)
+	conn, err := x.attach(ctx, in, c, tag, dir)
+	if err != nil {
+		if !x.main.alive() {
+			err = sandbox.ErrClosed
+		}
+		return nil, fmt.Errorf("cannot start the command: %w", err)
+	}
+	marker := process.NewMarker()
+	out, errs := process.Serial(c.Output, c.Errors)
+	stdout, stderr := process.NewStream(out, marker), process.NewStream(errs, marker)
+	greeting := &greeter{next: stdout, said: make(chan string, 1)}
+	go func() {
+		_, _ = io.WriteString(conn.Conn, marker+"\n") // a failure shows as the end of the output
+		_, _ = stdcopy.StdCopy(greeting, stderr, conn.Reader)
+		conn.Close()
+		greeting.end()
+		stdout.End()
+		stderr.End()
+	}()
+	var said string
+	select {
+	case said = <-greeting.said:
+	case <-time.After(patience):
+		said = "the engine did not answer"
+		_ = in.remove() // it might yet run, with nobody to end it
+	}
+	switch said {
+	case "ready":
+	case "missing":
+		return nil, process.NoDirectory(dir)
+	default:
+		return nil, fmt.Errorf("cannot start the command (stop a background one if the container is at a limit): %s", cmp.Or(plain(said), "the container stopped"))
+	}
+	exited, over := make(chan sandbox.Exit, 1), make(chan struct{})
+	go func() {
+		exited <- x.outcome(in, stdout)
+		close(over)
+	}()
+	kill := func() {
+		// An early kill can come before the command has its tag.
+		for range 20 {
+			in.kill(tag)
+			select {
+			case <-over:
+				return
+			case <-time.After(250 * time.Millisecond):
+			}
+		}
+		_ = in.remove()
+	}
+	flush := func() {
+		stdout.Flush()
+		if errs != nil {
+			stderr.Flush()
+		}
+	}
+	return process.Watch(ctx, c, process.Job{Exited: exited, Kill: kill, Flush: flush, Input: input{conn}}), nil
+}
+
+func (x *box) attach(ctx context.Context, in *cell, c sandbox.Command, tag, dir string) (types.HijackedResponse, error) {
+	split := "0"
+	if c.Errors != nil {
+		split = "1"
+	}
+	created, err := x.engine.ContainerExecCreate(ctx, in.id, container.ExecOptions{
+		Cmd:         []string{"/bin/sh", "-c", runScript, "emend", tag, in.shell, dir, split, c.Line},
+		Env:         slices.Concat(environ.Container(x.backend.settings, c.Network), []string{"HOME=" + home, "USER=emend", "LANG=C.UTF-8"}, c.Env),
+		WorkingDir:  x.root,
+		AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return types.HijackedResponse{}, err
+	}
+	return x.engine.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+}
+
+// outcome waits for run.sh to report.
+func (x *box) outcome(in *cell, stdout *process.Stream) sandbox.Exit {
+	note, _ := stdout.Note()
+	var code, complaint, memoryBefore, processesBefore, memory, processes int
+	_, err := fmt.Sscan(note, &code, &complaint, &memoryBefore, &processesBefore, &memory, &processes)
+	limits := x.backend.resources
+	const signalled, killed = 128, 128 + 9
+	switch {
+	case x.closed.Load():
+		return process.Killed(sandbox.Stopped, "")
+	case err != nil:
+		return x.unreported(in)
+	case memory > memoryBefore && code == killed:
+		return process.Killed(sandbox.OutOfMemory, process.Size(limits.Memory))
+	}
+	exit := sandbox.Exit{Code: code}
+	if complaint > 0 && code > signalled {
+		exit = process.Killed(sandbox.Signalled, syscall.Signal(code-signalled).String())
+	}
+	if memory > memoryBefore {
+		exit.Detail = "a process was killed at the memory limit of " + process.Size(limits.Memory)
+	} else if processes > processesBefore && limits.PidsLimit != nil {
+		exit.Detail = fmt.Sprintf("the limit of %d processes was reached", *limits.PidsLimit)
+	}
+	return exit
+}
+
+// unreported explains a command whose run.sh was killed.
+func (x *box) unreported(in *cell) sandbox.Exit {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if state, err := x.engine.ContainerInspect(ctx, in.id); err == nil && state.State.Running && in.alive() {
+		return process.Killed(sandbox.Signalled, "")
+	}
+	return process.Killed(sandbox.Lost, "")
+}
+
+// A greeter takes the first line of the output, in which run.sh says whether it has started.
+type greeter struct {
+	next io.Writer
+	said chan string
+	line []byte
+	done bool
+}
+
+func (g *greeter) Write(p []byte) (int, error) {
+	if g.done {
+		return g.next.Write(p)
+	}
+	head, rest, whole := bytes.Cut(p, []byte{'\n'})
+	if g.line = append(g.line, head...); whole {
+		g.end()
+		_, _ = g.next.Write(rest)
+	}
+	return len(p), nil
+}
+
+func (g *greeter) end() {
+	if !g.done {
+		g.done = true
+		g.said <- string(g.line)
+	}
+}
+
+// input closes only the writing half of the connection, which also carries the output.
+type input struct{ conn types.HijackedResponse }
+
+func (i input) Write(p []byte) (int, error) { return i.conn.Conn.Write(p) }
+func (i input) Close() error                { return i.conn.CloseWrite() }
