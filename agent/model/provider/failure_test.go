@@ -252,3 +252,17 @@ func TestBaseURLsAsPeopleWriteThem(t *testing.T) {
 		equal(t, name, len(t.Requests()), len(paths))
 	}
 }
+
+func TestAFinishedStreamThatStaysOpenIsAReply(t *testing.T) {
+	each(t, func(t *talk) {
+		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			t.ServeHTTP(w, r)
+			<-r.Context().Done()
+		}))
+		defer front.Close()
+		t.config.BaseURL, t.config.Idle = strings.Replace(t.config.BaseURL, t.URL, front.URL, 1), time.Second
+		t.req.Tools = nil
+		t.restart()
+		equal(t, "reply", t.step().Message.Text(), "ok")
+	})
+}
