@@ -144,6 +144,7 @@ func TestWhatGetShowsSetTakes(t *testing.T) {
 		{"provider", "Claude", "anthropic"}, {"maxTime", "90", "1m30s"}, {"maxTime", "2h", "2h"}, {"maxCost", "0.25", "0.25"}, {"noVerify", "yes", "true"},
 		{"sandboxMemory", "1.5g", "1536M"}, {"sandboxMemory", "-1", "-1"}, {"ports", "5432, 6379", "[5432,6379]"}, {"contextWindow", "2000000", "2000000"},
 		{"check", "go test ./...", `["go test ./..."]`}, {"rules", "deny run_command(rm *)", `["deny run_command(rm *)"]`}, {"passEnv", "[]", "[]"},
+		{"webPrivateHosts", "Wiki.invalid,[::1]:3000", `["wiki.invalid","[::1]:3000"]`}, {"browser", "none", "off"},
 		{"prices", `{"m": {"input": 1, "output": 2.5}}`, `{"m":{"input":1,"output":2.5}}`},
 	} {
 		for _, value := range c[1:] {
@@ -171,7 +172,7 @@ func TestABadValueSavesNothing(t *testing.T) {
 		{"provider", key, "gemini"}, {key, "x", "unknown"}, {"apiKey", key, "set-key"}, {"passEnv", "A=" + key, "only the name"}, {"maxStep", "1", "maxSteps"},
 		{"trust", "true", "one run"}, {"dangerouslyAllowAll", "true", "one run"}, {"allow", "git status", "run_command("}, {"allow", "deny x", "rules"},
 		{"protectedPaths", "../x", "relative"}, {"prices", `{"m":{"input":-1}}`, "m:"}, {"prices", `{"m":{"in":1}}`, `"in"`}, {"check", `["a",`, "JSON"},
-		{"openai.mode", "act", "every provider"}, {"model", "", "unset"},
+		{"openai.mode", "act", "every provider"}, {"model", "", "unset"}, {"webPrivateHosts", "http://wiki.invalid/", "no scheme"},
 	} {
 		err := config.Set(d, "", c[0], c[1])
 		if refused(t, err, c[2]); strings.Contains(fmt.Sprint(err), key) {
@@ -204,6 +205,12 @@ func TestEachProviderKeepsItsOwn(t *testing.T) {
 	must(t, config.Set(d, "", "claude.model", "claude-haiku-5-5"))
 	s := load(t, d, root, nil)
 	has(t, s, "provider", "gemini", "baseUrl", "", "reasoning", "xhigh", "anthropic.model", "claude-haiku-5-5", "compatible.baseUrl", "http://local.invalid/v1")
+
+	has(t, load(t, d, root, config.Overrides{"reasoning": "default"}), "reasoning", "")
+	must(t, config.Set(d, root, "reasoning", "default"))
+	has(t, load(t, d, root, nil), "reasoning", "")
+	must(t, config.Unset(d, root, "reasoning"))
+	has(t, load(t, d, root, nil), "reasoning", "xhigh")
 
 	// A saved level gives way to a model that lacks it. One given for this run is an error.
 	has(t, load(t, d, root, config.Overrides{"model": "gemini-4-argon"}), "reasoning", "")
@@ -358,7 +365,7 @@ func TestTheManualListsEverySetting(t *testing.T) {
 		if len(s.Values) > 0 {
 			kind = code(s.Values...)
 		}
-		doc += map[string]string{"provider": " Per provider.", "run": " A flag only."}[s.Scope]
+		doc += map[string]string{"provider": " Per provider.", "run": " For one run only, never from a file."}[s.Scope]
 		if s.Adds {
 			doc += " Adds up."
 		}

@@ -135,7 +135,10 @@ func resolve(layers []layer, provider, source string) (Settings, error) {
 			return s, l.err
 		}
 	}
-	if err := model.CheckReasoning(owner, s.Model, s.Reasoning); err != nil {
+	if s.Reasoning == ownLevel {
+		s.Reasoning = ""
+	}
+	if err := checkReasoning(owner, s.Model, s.Reasoning); err != nil {
 		if from := s.sources["reasoning"]; rank["reasoning"] >= rank["model"] || !filepath.IsAbs(from) {
 			return s, fmt.Errorf("%s: reasoning: %w", from, err)
 		}

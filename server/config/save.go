@@ -51,7 +51,7 @@ func Set(d Dirs, root, name string, values ...string) error {
 		entry[s.Name] = stored(value)
 		id, _ := entry["model"].(string)
 		level, _ := entry["reasoning"].(string)
-		err := model.CheckReasoning(provider, cmp.Or(id, current.Model), level)
+		err := checkReasoning(provider, cmp.Or(id, current.Model), level)
 		if err != nil && s.Name == "model" { // the level was chosen for the last model
 			delete(entry, "reasoning")
 		}
@@ -116,7 +116,7 @@ func Remember(d Dirs, provider, id, reasoning string) error {
 			entry["reasoning"] = l.text("reasoning")
 		}
 		saved, _ := entry["model"].(string)
-		return model.CheckReasoning(l.provider, saved, l.text("reasoning"))
+		return checkReasoning(l.provider, saved, l.text("reasoning"))
 	})
 }
 

@@ -26,7 +26,7 @@ import (
 type Settings struct {
 	Provider      string `json:"provider" kind:"provider" doc:"The model's service. Unset, the first of gemini, anthropic and openai that has a key. claude means anthropic."`
 	Model         string `json:"model" scope:"provider" kind:"word" doc:"The model's id. Unset, the provider's default."`
-	Reasoning     string `json:"reasoning" scope:"provider" kind:"reasoning" doc:"How much the model thinks. Unset, the model's default."`
+	Reasoning     string `json:"reasoning" scope:"provider" kind:"reasoning" doc:"How much the model thinks. Unset or default, the model's own level."`
 	BaseURL       string `json:"baseUrl" scope:"provider" kind:"url" doc:"Where the provider's API is."`
 	GuardModel    string `json:"guardModel" scope:"provider" kind:"word" doc:"The model for triage, reflection and output checks."`
 	ContextWindow int    `json:"contextWindow" scope:"provider" doc:"The model's window in tokens, when the catalogue does not know it."`
@@ -49,7 +49,7 @@ type Settings struct {
 	VerifySteps   int           `json:"verifySteps" default:"30" min:"1" doc:"Model calls of the debugging agent."`
 	VerifyChecks  int           `json:"verifyChecks" default:"10" min:"1" doc:"Checks in one verification."`
 	CheckTimeout  time.Duration `json:"checkTimeout" default:"5m" min:"1ms" doc:"Time for one check."`
-	VerifyTimeout time.Duration `json:"verifyTimeout" default:"10m" min:"1ms" doc:"Time for a whole verification."`
+	VerifyTimeout time.Duration `json:"verifyTimeout" default:"10m" min:"1ms" doc:"Running time of all checks together."`
 
 	// Rules holds every rule of the user's, in order. Load has already added those of Allow.
 	Rules               []policy.Rule `json:"rules" merge:"add" doc:"Permission rules. The later rule wins."`
@@ -73,13 +73,15 @@ type Settings struct {
 	DockerNetwork     string        `json:"dockerNetwork" kind:"network" env:"REXA_SANDBOX_NETWORK" doc:"A Docker network that every command joins."`
 	DockerHost        string        `json:"dockerHost" doc:"The Docker engine. Unset, it is found as the docker command finds it."`
 
-	Browser       string `json:"browser" doc:"The Chromium that renders scripted pages, or off. Unset, the first one found."`
+	Browser       string `json:"browser" kind:"browser" doc:"The Chromium that renders scripted pages, or off (also none). Unset, the first one found."`
 	TavilyURL     string `json:"tavilyUrl" kind:"url" doc:"Where Tavily's API is. Unset, the public service."`
 	DuckDuckGoURL string `json:"duckduckgoUrl" kind:"url" doc:"Where DuckDuckGo's HTML search is. Unset, the public service."`
 	BrightDataURL string `json:"brightdataUrl" kind:"url" doc:"Where Bright Data's API is. Unset, the public service."`
 	MemoryURL     string `json:"memoryUrl" kind:"url" doc:"A memory service to use in place of the local store."`
 
-	EvaluationRuns int `json:"evaluationRuns" default:"10" min:"5" max:"10" doc:"Evaluation records kept for each task."`
+	WebPrivateHosts []string `json:"webPrivateHosts" kind:"host" doc:"Hosts, as name or name:port, that read_url may read although they are private."`
+
+	EvaluationTask string `json:"evaluationTask" scope:"run" doc:"The name under which this run is kept in the evaluation history."`
 
 	layers  []layer
 	sources map[string]string
@@ -123,6 +125,16 @@ const (
 	perRun      = "run"
 )
 
+// ownLevel is the reasoning level that undoes a saved one. Settings.Reasoning is then "".
+const ownLevel = "default"
+
+func checkReasoning(provider, id, level string) error {
+	if level == ownLevel {
+		return nil
+	}
+	return model.CheckReasoning(provider, id, level)
+}
+
 var declared = sync.OnceValue(func() []*setting {
 	var all []*setting
 	for field := range reflect.TypeFor[Settings]().Fields() {
@@ -138,7 +150,7 @@ var declared = sync.OnceValue(func() []*setting {
 		case "provider":
 			s.Values = model.Providers()
 		case "reasoning":
-			s.Values = model.Levels()
+			s.Values = append(model.Levels(), ownLevel)
 		}
 		if s.Scope != perRun {
 			s.Variables = append([]string{variable(s.Name)}, strings.Fields(tag("env"))...)

@@ -183,7 +183,7 @@ func (s *setting) list(raw any, t reflect.Type) (any, error) {
 			return nil, errors.New("it starts as a JSON array but is not a valid one")
 		case text == "":
 			raw = items
-		case kind == "variable" || kind == "lower" || t.Elem().Kind() == reflect.Int:
+		case kind == "variable" || kind == "lower" || kind == "host" || t.Elem().Kind() == reflect.Int:
 			raw = strings.Split(text, ",")
 		}
 	}
@@ -262,6 +262,15 @@ func (s *setting) refine(text string) (string, error) {
 		}
 		if u.User != nil {
 			return "", errors.New("it must not hold a user or a password; save the key with `emend config set-key`")
+		}
+	case "host":
+		if u, err := url.Parse("//" + text); err != nil || u.Host != text || u.Hostname() == "" || strings.Contains(text, "*") {
+			return "", fmt.Errorf("%s must be a host's name or name:port, with no scheme, path or wildcard", shown(text))
+		}
+		return strings.ToLower(text), nil
+	case "browser":
+		if text == "none" {
+			return "off", nil
 		}
 	case "path":
 		if rest, ok := strings.CutPrefix(text, "~/"); ok {
