@@ -68,3 +68,19 @@ func (t *Tx) releaseRecord(r Record) error {
 	}
 	return t.release("DELETE FROM refs WHERE session = ? AND kind = ? AND key = ? RETURNING hash", r.Session, r.Kind, r.Key)
 }
+
+// Get returns one record, or ErrNotFound.
+func (t *Tx) Get(kind, session, key string) (Record, error) {
+	return first(query(t, recordFields,
+		"SELECT kind, session, key, revision, data FROM records WHERE kind = ? AND session = ? AND key = ?", kind, session, key))
+}
+
+// Amend replaces the data of a record, if it exists, and keeps its blobs.
+func (t *Tx) Amend(r Record) error {
+	if err := t.revise(); err != nil {
+		return err
+	}
+	_, err := t.exec("UPDATE records SET revision = ?, data = ? WHERE kind = ? AND session = ? AND key = ?",
+		t.revision, r.Data, r.Kind, r.Session, r.Key)
+	return err
+}

@@ -1,0 +1,223 @@
+package draft
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
+// A Proposal changes a draft so that the view comes to hold something else.
+// After an error the draft is half changed, so make it on a clone.
+type Proposal struct {
+	Draft  *Draft
+	Files  Files
+	Branch string
+	moveID string // shared by all the moves
+	moving bool   // new hunks are parts of the move
+}
+
+func (p *Proposal) fresh(path string, h Hunk) Hunk {
+	h.Path = path
+	if h.ID == "" {
+		h.ID, h.Branch = NewID(), p.Branch
+		if p.moving || h.Kind == KindMove {
+			p.moveID = cmp.Or(p.moveID, h.ID)
+			h.ID = p.moveID
+		}
+	}
+	return h
+}
+
+// put replaces the hunk of its kind at path, and ranks it first.
+func (p *Proposal) put(path string, h Hunk) {
+	p.Draft.Remove(path, func(old Hunk) bool { return old.Kind == h.Kind && old.Accept == "" })
+	p.Draft.Prepend(p.fresh(path, h))
+}
+
+// clash keeps hunks that do not apply, with their own base, so that they show as conflicts and can heal.
+func (p *Proposal) clash(path string, edits []Edit) {
+	hunks := make([]Hunk, len(edits))
+	for i, e := range edits {
+		hunks[i] = p.fresh(path, Hunk{Kind: KindEdit, Edit: e})
+	}
+	p.Draft.Append(hunks...)
+}
+
+// pending returns the hunk of a kind that applies to the file at path, if there is one.
+func (p *Proposal) pending(path string, kind Kind) (Hunk, bool) {
+	for _, placed := range p.Draft.Resolve(path, p.Files).Placed {
+		if placed.Status == Pending && placed.Kind == kind {
+			return placed.live(), true
+		}
+	}
+	return Hunk{}, false
+}
+
+// reset drops every pending hunk at path.
+func (p *Proposal) reset(path string) {
+	_, _, rest := p.Draft.Resolve(path, p.Files).parts()
+	p.Draft.Set(path, rest)
+}
+
+// Write makes the change from before to after. A nil before means that the proposer saw no file. Mode 0 keeps the mode.
+func (p *Proposal) Write(path string, before, after *Content, mode fs.FileMode) error {
+	current, origin := p.Draft.Lookup(path, p.Files)
+	_, created := p.pending(origin, KindCreate)
+	switch {
+	case current.Err != nil:
+		return current.Err
+	case !current.Exists() && before == nil:
+		p.create(path, File{Content: after, Mode: mode})
+	case !current.Exists() && p.Files(path).Exists():
+		return fmt.Errorf("the draft has deleted or moved %s: %w", path, fs.ErrNotExist)
+	case !current.Exists():
+		p.clash(path, Split(before, after))
+	case before == nil && (created || origin != path):
+		p.edit(path, current.Content, after, mode)
+	case before == nil && !Same(current.Content, after):
+		p.put(path, Hunk{Kind: KindCreate, Edit: Edit{Base: after}, Mode: mode})
+	default:
+		p.edit(path, cmp.Or(before, after), after, mode)
+	}
+	return nil
+}
+
+// create puts a file where the view has none. Where the user has one, the result is an edit of that, so that no
+// hunk depends on another being accepted first.
+func (p *Proposal) create(path string, file File) {
+	r := p.Draft.Resolve(path, p.Files)
+	if !r.User.Exists() {
+		p.claim(path)
+		p.put(path, Hunk{Kind: KindCreate, Edit: Edit{Base: file.Content}, Mode: file.Mode})
+		return
+	}
+	p.reset(path)
+	if r.Dest != path {
+		p.create(r.Dest, r.Result())
+	}
+	p.edit(path, r.User.Content, file.Content, file.Mode)
+}
+
+// claim drops the conflicting moves that would put another file at path.
+func (p *Proposal) claim(path string) {
+	for _, from := range p.Draft.into[path] {
+		p.Draft.Remove(from, func(h Hunk) bool { return h.Kind == KindMove && h.To == path })
+	}
+}
+
+// edit changes a file that the view has.
+func (p *Proposal) edit(path string, before, after *Content, mode fs.FileMode) {
+	view, origin := p.Draft.Lookup(path, p.Files)
+	var edits, clashes []Edit
+	wanted := Split(before, after)
+	for i, place := range Locate(wanted, view.Content) {
+		switch place.Status {
+		case Pending:
+			edits = append(edits, place.Edit)
+		case Conflict:
+			clashes = append(clashes, wanted[i])
+		}
+	}
+	slices.SortStableFunc(edits, byPosition)
+	result := Apply(view.Content, edits)
+	if h, created := p.pending(origin, KindCreate); created {
+		h.Base, h.Mode = result, cmp.Or(mode, h.Mode)
+		p.Draft.Remove(origin, func(old Hunk) bool { return old.ID == h.ID })
+		p.put(origin, h)
+	} else {
+		if len(edits) > 0 {
+			p.fold(p.Draft.Resolve(origin, p.Files), edits, result)
+		}
+		if user := p.Files(origin); mode != 0 && mode != view.Mode {
+			p.Draft.Remove(origin, func(h Hunk) bool { return h.Kind == KindMode })
+			if mode != user.Mode {
+				p.put(origin, Hunk{Kind: KindMode, Mode: mode, OldMode: user.Mode})
+			}
+		}
+	}
+	p.clash(origin, clashes)
+}
+
+// fold adds edits of the view, which give result, to a file's pending hunks.
+func (p *Proposal) fold(r *Resolved, edits []Edit, result *Content) {
+	pending, others, rest := r.parts()
+	user, view := r.User.Content, r.Result().Content
+	var hunks []Hunk
+	switch {
+	case Same(user, result):
+	case user.Encoding != view.Encoding || user.Encoding != result.Encoding:
+		for _, e := range Split(user, result) {
+			hunks = append(hunks, Hunk{Kind: KindEdit, Edit: e})
+		}
+	default:
+		hunks = compose(user, pending, view, edits)
+	}
+	// A conflict is over once the same lines have been drafted again from the user's text.
+	redone := map[string]bool{}
+	for _, old := range r.Placed {
+		if old.Status == Conflict && old.Kind == KindEdit && old.At.Start < old.At.End {
+			redone[old.ID] = slices.ContainsFunc(hunks, func(h Hunk) bool {
+				return h.ID == "" && h.Start <= old.At.Start && old.At.End <= h.End
+			})
+		}
+	}
+	rest = slices.DeleteFunc(rest, func(h Hunk) bool { return h.Kind == KindEdit && redone[h.ID] })
+	for i, h := range hunks {
+		hunks[i] = p.fresh(r.Path, h)
+	}
+	p.Draft.Set(r.Path, slices.Concat(hunks, others, rest))
+}
+
+// Delete removes a file that the proposer saw as before.
+func (p *Proposal) Delete(path string, before *Content) error {
+	current, origin := p.Draft.Lookup(path, p.Files)
+	if !current.Exists() {
+		return current.Err
+	}
+	if !Same(current.Content, before) {
+		p.Draft.Remove(origin, func(h Hunk) bool { return h.Kind == KindDelete })
+		p.Draft.Append(p.fresh(origin, Hunk{Kind: KindDelete, Edit: Edit{Base: before}}))
+		return nil
+	}
+	p.reset(origin)
+	if user := p.Files(origin); user.Exists() {
+		p.put(origin, Hunk{Kind: KindDelete, Edit: Edit{Base: user.Content}})
+	}
+	return nil
+}
+
+// Move renames a file. It carries along whatever the file holds when it is accepted.
+func (p *Proposal) Move(from, to string) error {
+	file, origin := p.Draft.Lookup(from, p.Files)
+	target, _ := p.Draft.Lookup(to, p.Files)
+	if err := cmp.Or(file.Err, target.Err); err != nil {
+		return err
+	}
+	if !file.Exists() {
+		return fmt.Errorf("cannot move %s: %w", from, fs.ErrNotExist)
+	}
+	if target.Exists() {
+		return fmt.Errorf("cannot move %s to %s: %w; delete that first", from, to, fs.ErrExist)
+	}
+	_, created := p.pending(origin, KindCreate)
+	switch {
+	case created:
+		p.reset(origin)
+		p.create(to, file)
+	case origin == to:
+		p.Draft.Remove(origin, func(h Hunk) bool { return h.Kind == KindMove })
+	case p.Files(to).Exists(): // over a file that the draft deleted: a deletion and an edit that go together
+		p.moving = true
+		defer func() { p.moving = false }()
+		if err := p.Delete(from, file.Content); err != nil {
+			return err
+		}
+		p.create(to, file)
+	default:
+		p.claim(to)
+		p.Draft.Remove(to, func(h Hunk) bool { return h.Kind == KindCreate })
+		p.put(origin, Hunk{Kind: KindMove, To: to})
+	}
+	return nil
+}

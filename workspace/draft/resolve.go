@@ -1,0 +1,199 @@
+package draft
+
+import "slices"
+
+// Placed is a hunk as it stands now.
+type Placed struct {
+	Hunk
+	Status Status
+	At     Edit // where an edit falls in the user's text
+}
+
+// live returns the hunk with a pending edit moved onto the user's current text.
+func (p Placed) live() Hunk {
+	h := p.Hunk
+	if h.Kind == KindEdit {
+		h.Edit = p.At
+	}
+	h.Accept, h.Inverse = "", Edit{}
+	return h
+}
+
+// Resolved is a path's hunks set against the user's file. The same pointer is returned until one of those changes.
+type Resolved struct {
+	Path   string
+	Dest   string // where the file ends up: Path, unless a move is pending
+	User   File
+	Placed []Placed // in the order of the entry
+	taken  []bool   // for each move, whether something is at its target
+	result *File
+}
+
+// Resolve finds each of a path's hunks in the user's current file.
+func (d *Draft) Resolve(path string, files Files) *Resolved {
+	r := &Resolved{Path: path, Dest: path, User: files(path)}
+	entry := d.entries[path]
+	if entry == nil {
+		return r
+	}
+	for i := range entry.Hunks {
+		if h := &entry.Hunks[i]; h.Kind == KindMove {
+			target := files(h.To)
+			r.taken = append(r.taken, target.Exists() || target.Err != nil)
+		}
+	}
+	if old := entry.resolved; old != nil && old.User.Equal(r.User) && old.User.Unsaved == r.User.Unsaved &&
+		old.User.Err == nil && r.User.Err == nil &&
+		slices.Equal(old.User.Accepted, r.User.Accepted) && slices.Equal(old.taken, r.taken) {
+		return old
+	}
+	r.Placed = make([]Placed, len(entry.Hunks))
+	for i, h := range entry.Hunks {
+		r.Placed[i] = Placed{Hunk: h, Status: Conflict}
+	}
+	if r.User.Err == nil {
+		r.placeEdits()
+		r.placeOthers()
+		r.placeAccepted()
+		r.arbitrate()
+	}
+	entry.resolved = r
+	return r
+}
+
+func (r *Resolved) placeEdits() {
+	if !r.User.Exists() {
+		return
+	}
+	var edits []Edit
+	for _, p := range r.Placed {
+		if p.Kind == KindEdit {
+			edits = append(edits, p.Edit)
+		}
+	}
+	places := Locate(edits, r.User.Content)
+	for i := range r.Placed {
+		if p := &r.Placed[i]; p.Kind == KindEdit {
+			p.Status, p.At, places = places[0].Status, places[0].Edit, places[1:]
+		}
+	}
+}
+
+func (r *Resolved) placeOthers() {
+	user, taken := r.User, r.taken
+	for i := range r.Placed {
+		p := &r.Placed[i]
+		var applies, held bool
+		switch p.Kind {
+		case KindEdit:
+			continue
+		case KindCreate:
+			applies, held = !user.Exists(), Same(user.Content, p.Base)
+		case KindDelete:
+			applies, held = Same(user.Content, p.Base), !user.Exists()
+		case KindMode:
+			applies, held = user.Exists() && user.Mode == p.OldMode, user.Exists() && user.Mode == p.Mode
+		case KindMove:
+			applies, held = user.Exists() && !taken[0], !user.Exists() && taken[0]
+			taken = taken[1:]
+		}
+		if applies {
+			p.Status = Pending
+		} else if held {
+			p.Status = Held
+		}
+	}
+}
+
+// placeAccepted settles the hunks that went into a buffer. While that is unsaved they count as accepted, however the
+// user edits them, unless the old text is back.
+func (r *Resolved) placeAccepted() {
+	inBuffer := make(map[string]bool, len(r.User.Accepted))
+	for _, token := range r.User.Accepted {
+		inBuffer[token] = true
+	}
+	for i := range r.Placed {
+		p := &r.Placed[i]
+		switch {
+		case p.Accept == "":
+		case inBuffer[p.Token()] && (p.Status != Pending || p.stillMade(r.User.Content)):
+			p.Status = Unsaved
+		case p.Kind == KindEdit && Same(p.Inverse.Base, r.User.Content):
+			p.Status = Held
+		}
+	}
+}
+
+// stillMade double-checks an accepted edit that seems to apply again, which repeated lines can fake.
+func (h Hunk) stillMade(user *Content) bool {
+	return h.Kind == KindEdit && !Same(h.Base, user) && Locate([]Edit{h.Inverse}, user)[0].Status == Pending
+}
+
+// arbitrate turns into conflicts the hunks that cannot apply together with an earlier one.
+func (r *Resolved) arbitrate() {
+	pending := map[Kind]bool{}
+	for i := range r.Placed {
+		p := &r.Placed[i]
+		switch {
+		case p.Status != Pending:
+		case pending[KindDelete], p.Kind == KindDelete && len(pending) > 0, p.Kind != KindEdit && pending[p.Kind]:
+			p.Status = Conflict
+		default:
+			pending[p.Kind] = true
+			if p.Kind == KindMove {
+				r.Dest = p.To
+			}
+		}
+	}
+}
+
+// parts returns the pending edits in order of position, the other pending hunks, and the hunks that are not pending.
+// Those that the disk already holds are done with, and left out.
+func (r *Resolved) parts() (edits, others, rest []Hunk) {
+	for _, p := range r.Placed {
+		switch {
+		case p.Status == Pending && p.Kind == KindEdit:
+			edits = append(edits, p.live())
+		case p.Status == Pending:
+			others = append(others, p.live())
+		case p.Status != Held || r.User.Unsaved || p.Accept != "":
+			rest = append(rest, p.Hunk)
+		}
+	}
+	slices.SortStableFunc(edits, func(a, b Hunk) int { return byPosition(a.Edit, b.Edit) })
+	return edits, others, rest
+}
+
+func editsOf(hunks []Hunk) []Edit {
+	edits := make([]Edit, len(hunks))
+	for i, h := range hunks {
+		edits[i] = h.Edit
+	}
+	return edits
+}
+
+// Result is the user's file with every pending hunk made.
+func (r *Resolved) Result() File {
+	if r.result == nil {
+		edits, others, _ := r.parts()
+		file := File{Content: Apply(r.User.Content, editsOf(edits)), Mode: r.User.Mode, Err: r.User.Err}
+		for _, h := range others {
+			file = h.make(file)
+		}
+		r.result = &file
+	}
+	return *r.result
+}
+
+// make applies a hunk that concerns the file as a whole.
+func (h Hunk) make(file File) File {
+	switch h.Kind {
+	case KindCreate:
+		return File{Content: h.Base, Mode: h.Mode}
+	case KindDelete:
+		return File{}
+	case KindMode:
+		file.Mode = h.Mode
+	}
+	return file
+}

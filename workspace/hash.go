@@ -1,0 +1,107 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"emend/workspace/draft"
+	"emend/workspace/internal/disk"
+	"emend/workspace/search"
+)
+
+// digests remembers each file's hash for as long as its stamp is the same.
+type digests struct {
+	mu    sync.Mutex
+	files map[string]digest
+}
+
+type digest struct {
+	Path  string
+	Stamp disk.Stamp
+	Sum   [sha256.Size]byte
+	fresh bool // the file had only just been written, so its stamp proves nothing
+}
+
+// Hash identifies the view by the path, content and executable bit of every file that is not ignored.
+// Accepting does not change it.
+func (v *View) Hash(ctx context.Context) (string, error) {
+	overlay, err := v.Overlay()
+	if err != nil {
+		return "", err
+	}
+	cache := &v.w.digests
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	var mu sync.Mutex
+	var all []digest
+	err = search.Tree{Root: v.w.root, Overlay: overlay}.Walk(ctx, "", func(item search.Item) error {
+		if item.Dir || item.Ignored {
+			return nil
+		}
+		d, present := digest{Path: item.Rel, fresh: true}, true
+		if entry, ok := overlay[item.Rel]; ok {
+			d.Stamp.Mode, d.Sum = entry.Mode, sha256.Sum256(entry.Data)
+		} else {
+			d, present = digestOf(v.w.abs(item.Rel), item.Rel, cache.files[item.Rel])
+		}
+		if present {
+			mu.Lock()
+			all = append(all, d)
+			mu.Unlock()
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return "", err
+	}
+	slices.SortFunc(all, func(a, b digest) int { return cmp.Compare(a.Path, b.Path) })
+	cache.files = make(map[string]digest, len(all))
+	sum, line := sha256.New(), []byte{}
+	for _, d := range all {
+		line = append(append(append(line[:0], draft.GitMode(d.Stamp.Mode)...), d.Sum[:]...), d.Path...)
+		sum.Write(append(line, 0))
+		if !d.fresh {
+			cache.files[d.Path] = d
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+func digestOf(abs, rel string, known digest) (d digest, present bool) {
+	now := time.Now()
+	info, err := os.Lstat(abs)
+	if err != nil || info.Mode().Type()&^(fs.ModeSymlink|fs.ModeIrregular) != 0 { // a socket or a pipe has no content
+		return d, false
+	}
+	d = digest{Path: rel, Stamp: disk.StampOf(info)}
+	if known.Path == rel && known.Stamp == d.Stamp {
+		return known, true
+	}
+	d.fresh = !d.Stamp.Settled(now)
+	sum := sha256.New()
+	if info.Mode()&fs.ModeSymlink != 0 {
+		var target string
+		target, err = os.Readlink(abs)
+		sum.Write([]byte(target))
+	} else {
+		var file *os.File
+		if file, err = os.Open(abs); err == nil {
+			// LimitReader hides the file's WriteTo, which would ignore the buffer and allocate a larger one.
+			_, err = io.CopyBuffer(sum, io.LimitReader(file, info.Size()), make([]byte, min(info.Size()+1, 64<<10)))
+			file.Close()
+		}
+	}
+	if err != nil { // what cannot be read counts as changed whenever its stamp has
+		sum.Write(encode(d.Stamp))
+	}
+	sum.Sum(d.Sum[:0])
+	return d, true
+}

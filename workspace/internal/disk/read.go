@@ -1,0 +1,126 @@
+// Package disk reads the user's files, and writes sets of them so that a failure or a crash can be repaired.
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"emend/workspace/draft"
+)
+
+// Limit is the size of the largest file that is read or drafted.
+const Limit = 16 << 20
+
+// ErrTooLarge means that a file is over Limit.
+var ErrTooLarge = errors.New("is larger than 16 MB, the limit for a file that Emend reads or edits")
+
+// LinkMode is the mode of every symbolic link.
+const LinkMode = fs.ModeSymlink | fs.ModePerm
+
+// A Stamp changes whenever a file does, provided that it is Settled.
+type Stamp struct {
+	Size, Modified, Changed int64
+	Inode                   uint64
+	Mode                    fs.FileMode
+}
+
+// StampOf summarises the result of Lstat.
+func StampOf(info fs.FileInfo) Stamp {
+	changed, inode := identity(info)
+	return Stamp{info.Size(), info.ModTime().UnixNano(), changed, inode, info.Mode()}
+}
+
+// Settled reports whether the file's times were old enough, at the moment of reading, that another write must change
+// them. File clocks advance in ticks, and on some file systems in steps of up to two seconds.
+func (s Stamp) Settled(read time.Time) bool {
+	tick := 50 * time.Millisecond
+	if s.Modified%int64(time.Second) == 0 && s.Changed%int64(time.Second) == 0 {
+		tick = 3 * time.Second
+	}
+	return max(s.Modified, s.Changed) < read.Add(-tick).UnixNano()
+}
+
+// A Snapshot is what a path held when it was read. A folder counts as no file.
+type Snapshot struct {
+	draft.File
+	stamp Stamp // zero unless it can be trusted
+}
+
+// Missing reports whether err means that nothing is at the path.
+func Missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// Read reads a file, or a symbolic link itself. While the bytes are the same, so is the Content of previous.
+func Read(path string, previous Snapshot) Snapshot {
+	now := time.Now()
+	info, err := os.Lstat(path)
+	if err != nil {
+		return failed(err)
+	}
+	stamp := StampOf(info)
+	if previous.Exists() && stamp == previous.stamp {
+		return previous
+	}
+	var s Snapshot
+	var data string
+	switch {
+	case info.IsDir():
+		return Snapshot{}
+	case info.Mode()&fs.ModeSymlink != 0:
+		s.Mode = LinkMode
+		data, err = os.Readlink(path)
+	case info.Mode().Type()&^fs.ModeIrregular != 0: // Windows calls a cloud-backed file irregular
+		err = fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > Limit:
+		err = fmt.Errorf("%s %w", path, ErrTooLarge)
+	default:
+		s.Mode = info.Mode() &^ fs.ModeType
+		data, err = readAll(path, info.Size())
+	}
+	if err != nil {
+		return failed(err)
+	}
+	if s.Content = previous.Content; s.Content == nil || s.Content.Data != data {
+		s.Content = draft.NewContent(data)
+	}
+	if stamp.Settled(now) {
+		s.stamp = stamp
+	}
+	return s
+}
+
+func failed(err error) Snapshot {
+	if Missing(err) {
+		return Snapshot{}
+	}
+	return Snapshot{File: draft.File{Err: err}}
+}
+
+func readAll(path string, size int64) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	var data strings.Builder
+	data.Grow(int(size))
+	if n, err := io.CopyBuffer(&data, io.LimitReader(file, Limit+1), make([]byte, min(size+512, 64<<10))); err != nil {
+		return "", err
+	} else if n > Limit {
+		return "", fmt.Errorf("%s %w", path, ErrTooLarge)
+	}
+	return data.String(), nil
+}
+
+// IsDir reports whether path is a folder, and not a link to one.
+func IsDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}

@@ -1,0 +1,229 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"emend/workspace/draft"
+	"emend/workspace/git"
+	"emend/workspace/internal/disk"
+)
+
+// A Change is one file's part in a proposal.
+type Change struct {
+	Path string
+	From string // makes it a move; a nil After then keeps the content
+	// Before is what the proposer saw. If the view has moved on since, the change is rebased, and what clashes
+	// becomes a conflict.
+	Before, After  []byte
+	Mode           fs.FileMode // 0 keeps it; with fs.ModeSymlink, After is the link's target
+	Create, Delete bool
+	// Raw says that the change is to the path itself, even if it is a link, and that the bytes are as on disk.
+	// Otherwise they are as Read hands them out.
+	Raw     bool
+	OldMode fs.FileMode // only for Record, where it has changed
+}
+
+// Propose adds changes to the draft, all or none, and returns the hunks that it made or changed.
+// The moves among them are one hunk.
+func (v *View) Propose(changes ...Change) ([]Hunk, error) {
+	if v.session == "" {
+		return nil, errors.New("a draft needs a session")
+	}
+	changes, err := v.w.admit(changes, v.w.Protected)
+	if err != nil {
+		return nil, err
+	}
+	var made []Hunk
+	err = v.mutate(context.Background(), func(s *session, files draft.Files) error {
+		next := s.draft.Clone()
+		if err := v.w.propose(next, files, changes); err != nil {
+			return err
+		}
+		if made, err = s.news(next, files); err != nil {
+			return err
+		}
+		var l ledger
+		l.replaceDraft(s, next)
+		return v.w.commit(&l)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return made, nil
+}
+
+// news returns the hunks of next that the session's draft lacks or has in another form.
+func (s *session) news(next *draft.Draft, files draft.Files) ([]Hunk, error) {
+	type form struct {
+		id, to, text string
+		kind         draft.Kind
+		mode         fs.FileMode
+		start, end   int
+	}
+	formOf := func(p draft.Placed) form {
+		f := form{p.ID, p.To, p.At.New, p.Kind, p.Mode, p.At.Start, p.At.End}
+		if p.Kind == draft.KindCreate {
+			f.text = p.Base.Data
+		}
+		return f
+	}
+	var parts []Hunk
+	for _, path := range next.Changed(s.draft) {
+		old := map[form]bool{}
+		for _, p := range s.draft.Resolve(path, files).Placed {
+			old[formOf(p)] = true
+		}
+		r := next.Resolve(path, files)
+		if result := r.Result(); r.User.Exists() && result.Exists() && r.User.Mode.Type() != result.Mode.Type() {
+			return nil, fmt.Errorf("%s cannot change between a file and a symbolic link in one draft; accept its deletion first", path)
+		} else if result.Exists() && len(result.Content.Data) > MaxFileSize {
+			return nil, fmt.Errorf("%s %w", path, ErrTooLarge)
+		}
+		parts = append(parts, show(r, func(p draft.Placed) bool { return !old[formOf(p)] })...)
+	}
+	return join(parts), nil
+}
+
+// admit resolves the paths of changes and enforces the limits.
+func (w *Workspace) admit(changes []Change, protected func(string) bool) ([]Change, error) {
+	changes = slices.Clone(changes)
+	for i := range changes {
+		c := &changes[i]
+		if max(len(c.Before), len(c.After)) > MaxFileSize {
+			return nil, fmt.Errorf("%s %w", c.Path, ErrTooLarge)
+		}
+		for _, mode := range []*fs.FileMode{&c.Mode, &c.OldMode} {
+			if *mode&fs.ModeSymlink != 0 {
+				*mode = disk.LinkMode
+			}
+		}
+		itself := c.Raw || c.Delete || c.From != "" || c.Mode == disk.LinkMode
+		for _, name := range []*string{&c.Path, &c.From} {
+			if name == &c.From && c.From == "" {
+				continue
+			}
+			link, err := w.resolveLink(*name)
+			at := link
+			if err == nil && !itself {
+				at, err = w.Resolve(*name)
+			}
+			switch {
+			case err != nil:
+				return nil, err
+			case at.Outside:
+				return nil, fmt.Errorf("%s %w, and is never written", *name, ErrOutside)
+			case protected(at.Rel) || !link.Outside && protected(link.Rel):
+				return nil, fmt.Errorf("%s %w", *name, ErrProtected)
+			case at.Rel == "." || !utf8.ValidString(at.Rel) || strings.ContainsRune(at.Rel, 0) || len(path.Base(at.Rel)) > 255:
+				return nil, fmt.Errorf("%q is not a usable file name", *name)
+			}
+			*name = at.Rel
+		}
+	}
+	return changes, nil
+}
+
+// propose makes changes in d. Deletions go first and creations last, since each may make room for the next.
+func (w *Workspace) propose(d *draft.Draft, files draft.Files, changes []Change) error {
+	p := &draft.Proposal{Draft: d, Files: files, Branch: git.Branch(w.root)}
+	rank := func(c Change) int { return slices.Index([]bool{c.Delete, c.From != "", true}, true) }
+	slices.SortStableFunc(changes, func(a, b Change) int { return rank(a) - rank(b) })
+	var added []string
+	for _, c := range changes {
+		if target, _ := d.Lookup(c.Path, files); !target.Exists() && !c.Delete {
+			added = append(added, c.Path)
+		}
+		if err := proposeOne(p, c); err != nil {
+			return err
+		}
+	}
+	return w.checkRoom(d, files, added)
+}
+
+func proposeOne(p *draft.Proposal, c Change) error {
+	source := cmp.Or(c.From, c.Path)
+	current, _ := p.Draft.Lookup(source, p.Files)
+	content := func(data []byte) *draft.Content {
+		text := string(data)
+		if current.Exists() && text == current.Content.Data {
+			return current.Content
+		}
+		if current.Exists() && current.Content.Encoding.Wide() && !c.Raw && utf8.ValidString(text) {
+			text = current.Content.Encoding.Encode(draft.BOM + strings.TrimPrefix(text, draft.BOM))
+		}
+		return draft.NewContent(text)
+	}
+	before, after := content(c.Before), content(c.After)
+	if current.Mode == disk.LinkMode && !c.Raw && c.Mode == 0 { // the proposer read through the link
+		if c.Delete || c.From != "" {
+			before, after = current.Content, current.Content
+		}
+	}
+	switch {
+	case c.Delete:
+		return p.Delete(c.Path, before)
+	case c.From != "" && c.From != c.Path:
+		if c.After == nil {
+			after = before
+		} else if c.Before == nil && current.Exists() {
+			before = current.Content
+		}
+		if current.Exists() {
+			if err := p.Write(c.From, before, after, c.Mode); err != nil {
+				return err
+			}
+		}
+		return p.Move(c.From, c.Path)
+	case c.Create || !current.Exists() && len(c.Before) == 0:
+		if before = nil; p.Files(c.Path).Mode == disk.LinkMode {
+			c.Mode = cmp.Or(c.Mode, defaultMode)
+		}
+	}
+	return p.Write(c.Path, before, after, c.Mode)
+}
+
+// checkRoom makes sure that no new file of the view is also a folder, or has a file for a folder.
+func (w *Workspace) checkRoom(d *draft.Draft, files draft.Files, added []string) error {
+	exists := func(rel string) bool {
+		file, _ := d.Lookup(rel, files)
+		return file.Exists() || file.Err != nil
+	}
+	added = slices.DeleteFunc(added, func(rel string) bool { return !exists(rel) })
+	if len(added) == 0 {
+		return nil
+	}
+	touched := d.Touched()
+	slices.Sort(touched)
+	for _, rel := range added {
+		for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
+			if exists(dir) {
+				return fmt.Errorf("cannot create %s, because %s is a file", rel, dir)
+			}
+		}
+		occupied := false
+		for i, _ := slices.BinarySearch(touched, rel+"/"); !occupied && i < len(touched) && strings.HasPrefix(touched[i], rel+"/"); i++ {
+			occupied = exists(touched[i])
+		}
+		if !occupied && disk.IsDir(w.abs(rel)) {
+			_ = fs.WalkDir(os.DirFS(w.root), rel, func(inner string, entry fs.DirEntry, err error) error {
+				if occupied = err != nil || !entry.IsDir() && exists(inner); occupied {
+					return fs.SkipAll
+				}
+				return nil
+			})
+		}
+		if occupied {
+			return fmt.Errorf("cannot create %s, because it is a folder", rel)
+		}
+	}
+	return nil
+}

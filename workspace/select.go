@@ -1,0 +1,111 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"emend/workspace/draft"
+)
+
+// A Selection is some hunks of a draft. An empty one is all of them. A path may be a folder.
+type Selection struct{ Hunks, Paths []string }
+
+// A choice is a selection made good. It has only hunks that are pending or in conflict.
+type choice struct {
+	ids   map[string]bool
+	paths []string // the user's files that they concern
+	hunks []Hunk
+}
+
+func (c choice) pick(h draft.Hunk) bool { return c.ids[h.ID] }
+
+func (w *Workspace) choose(s *session, files draft.Files, sel Selection) (choice, error) {
+	c := choice{ids: map[string]bool{}}
+	all := s.list(files)
+	states := make(map[string]string, len(all))
+	for _, h := range all {
+		if states[h.ID] = h.State; len(sel.Hunks)+len(sel.Paths) == 0 && h.State != StateUnsaved {
+			c.ids[h.ID] = true
+		}
+	}
+	for _, id := range sel.Hunks {
+		if states[id] == StateUnsaved {
+			return c, fmt.Errorf("hunk %s is already accepted; save its file to keep it, or undo it", id)
+		} else if states[id] == "" {
+			return c, fmt.Errorf("%q %w", id, ErrNoHunk)
+		}
+		c.ids[id] = true
+	}
+	paths := s.draft.Paths()
+	for _, name := range sel.Paths {
+		link, err := w.resolveLink(name)
+		if err != nil {
+			return c, err
+		}
+		target, _ := w.Resolve(name)
+		names := func(rel string) bool {
+			return rel != "" && (!link.Outside && under(rel, link.Rel) || target.Rel != "" && under(rel, target.Rel))
+		}
+		found := false
+		for _, path := range paths {
+			r := s.draft.Resolve(path, files)
+			for _, p := range r.Placed {
+				if undecided(p) && (names(path) || names(r.Dest) || names(p.To)) {
+					c.ids[p.ID], found = true, true
+				}
+			}
+		}
+		if !found {
+			return c, fmt.Errorf("%q %w", name, ErrNoHunk)
+		}
+	}
+	c.paths = slices.DeleteFunc(paths, func(path string) bool { return !slices.ContainsFunc(s.draft.Hunks(path), c.pick) })
+	c.hunks = slices.DeleteFunc(all, func(h Hunk) bool { return !c.ids[h.ID] })
+	return c, nil
+}
+
+func conflicts(hunks []Hunk) []Hunk {
+	var found []Hunk
+	for _, h := range hunks {
+		if h.State == StateConflict {
+			found = append(found, h)
+		}
+	}
+	return found
+}
+
+// Diff returns the selected pending hunks as a patch against the user's current text, in the form that git applies.
+func (v *View) Diff(sel Selection) ([]byte, error) {
+	var outcomes []draft.Outcome
+	err := v.read(func(s *session, files draft.Files) error {
+		c, err := v.w.choose(s, files, sel)
+		if err == nil {
+			outcomes = s.draft.Clone().Take(c.paths, c.pick, files)
+		}
+		return err
+	})
+	return draft.Patch(outcomes), err
+}
+
+// Reject drops the selected hunks, pending or in conflict, and returns them.
+func (v *View) Reject(sel Selection) ([]Hunk, error) {
+	var rejected []Hunk
+	err := v.mutate(context.Background(), func(s *session, files draft.Files) error {
+		c, err := v.w.choose(s, files, sel)
+		if err != nil {
+			return err
+		}
+		next := s.draft.Clone()
+		for _, path := range c.paths {
+			next.Remove(path, c.pick)
+		}
+		var l ledger
+		l.replaceDraft(s, next)
+		if err = v.w.commit(&l); err == nil {
+			rejected = c.hunks
+		}
+		return err
+	})
+	return rejected, err
+}

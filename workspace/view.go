@@ -1,0 +1,180 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"strings"
+	"syscall"
+
+	"emend/workspace/draft"
+	"emend/workspace/internal/disk"
+	"emend/workspace/search"
+	"emend/workspace/store"
+	"emend/workspace/text"
+)
+
+// A View is the disk, then unsaved buffers, then one session's draft. It is always current.
+type View struct {
+	w       *Workspace
+	session string
+}
+
+// View returns a session's view. The session "" has no draft.
+func (w *Workspace) View(session string) *View { return &View{w, session} }
+
+func (v *View) read(fn func(*session, draft.Files) error) error {
+	return v.w.read(func(files draft.Files) error {
+		s, err := v.w.load(v.session)
+		if err != nil {
+			return err
+		}
+		return fn(s, files)
+	})
+}
+
+func (v *View) mutate(ctx context.Context, fn func(*session, draft.Files) error) error {
+	return v.w.mutate(ctx, func(files draft.Files) error {
+		s, err := v.w.loadSettled(v.session, files)
+		if err != nil {
+			return err
+		}
+		return fn(s, files)
+	})
+}
+
+// A File is one file of a view.
+type File struct {
+	Data []byte // its bytes, except that UTF-16 with a byte order mark is handed out as UTF-8 without one
+	Mode fs.FileMode
+	Hash string // SHA-256 of Data, in hex
+}
+
+// inside resolves a path that must be in the workspace.
+func (w *Workspace) inside(name string) (string, error) {
+	at, err := w.Resolve(name)
+	if err == nil && at.Outside {
+		err = fmt.Errorf("%s %w", name, ErrOutside)
+	}
+	return at.Rel, err
+}
+
+// Read returns a file, or fs.ErrNotExist, ErrTooLarge or ErrOutside. From then on, Watch reports changes to it.
+func (v *View) Read(rel string) (File, error) {
+	path, err := v.w.inside(rel)
+	if err != nil {
+		return File{}, err
+	}
+	var file draft.File
+	err = v.read(func(s *session, files draft.Files) error {
+		_, cached := v.w.files.entries[path]
+		file, _ = s.draft.Lookup(path, files)
+		if !cached { // a session may read thousands of files once each
+			delete(v.w.files.entries, path)
+		}
+		switch {
+		case file.Exists() || file.Err != nil:
+			return file.Err
+		case disk.IsDir(v.w.abs(path)) || holds(s.draft, path, files):
+			return &fs.PathError{Op: "read", Path: rel, Err: syscall.EISDIR}
+		}
+		return &fs.PathError{Op: "read", Path: rel, Err: fs.ErrNotExist}
+	})
+	if err != nil {
+		return File{}, err
+	}
+	data := []byte(file.Content.Data)
+	if file.Content.Encoding.Wide() {
+		data = []byte(text.Decode(data))
+	}
+	return File{Data: data, Mode: cmp.Or(file.Mode, defaultMode), Hash: store.Hash(data)}, nil
+}
+
+// holds reports whether the draft puts any file below dir.
+func holds(d *draft.Draft, dir string, files draft.Files) bool {
+	dir += "/"
+	for _, path := range d.Touched() {
+		if strings.HasPrefix(path, dir) {
+			if file, _ := d.Lookup(path, files); file.Exists() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Overlay returns where the view differs from the disk, as the bytes that the disk would hold.
+func (v *View) Overlay() (search.Overlay, error) {
+	var overlay search.Overlay
+	err := v.read(func(s *session, files draft.Files) error {
+		overlay = v.w.overlay(s.draft.Touched(), func(path string) draft.File {
+			file, _ := s.draft.Lookup(path, files)
+			return file
+		})
+		return nil
+	})
+	return overlay, err
+}
+
+// overlay compares files with the disk, at paths and wherever there is a buffer.
+func (w *Workspace) overlay(paths []string, files draft.Files) search.Overlay {
+	overlay := search.Overlay{}
+	for _, path := range append(paths, w.buffered()...) {
+		file := files(path)
+		if file.Err != nil {
+			continue
+		}
+		// files may have looked a moment ago, and a file that has changed since is not the draft's doing.
+		saved, cached := w.files.entries[path]
+		if !cached {
+			saved.Snapshot = w.onDisk(path)
+		}
+		switch {
+		case file.Equal(saved.File):
+		case !file.Exists():
+			overlay[path] = search.Entry{Deleted: true}
+		default:
+			overlay[path] = search.Entry{Data: []byte(file.Content.Data), Mode: cmp.Or(file.Mode, defaultMode)}
+		}
+	}
+	return overlay
+}
+
+// Preview returns a file as an editor shows it, without the draft and with it. A moved file answers to both names.
+func (v *View) Preview(rel string) (before, after string, err error) {
+	path, err := v.w.inside(rel)
+	if err != nil {
+		return "", "", err
+	}
+	err = v.read(func(s *session, files draft.Files) error {
+		_, origin := s.draft.Lookup(path, files)
+		r := s.draft.Resolve(origin, files)
+		before, after = shownText(r.User.Content), shownText(r.Result().Content)
+		if b := v.w.currentBuffer(origin, r.User); b != nil {
+			before = b.text
+			if r.Result().Exists() {
+				after, _ = b.baseline.Render(b.text, r.User.Content, r.Result().Content)
+				after = strings.ToValidUTF8(after, "\uFFFD")
+			}
+		}
+		return r.User.Err
+	})
+	return before, after, err
+}
+
+func shownText(c *draft.Content) string {
+	if c == nil {
+		return ""
+	}
+	return text.Decode([]byte(c.Data))
+}
+
+// currentBuffer returns the buffer whose text stands for user. A clean one that has not reloaded its file does not.
+func (w *Workspace) currentBuffer(path string, user draft.File) *openBuffer {
+	b := w.bufferOf(path)
+	if b == nil || b.unsaved == nil && (!draft.Same(b.baseline.Disk, user.Content) || user.Exists() && user.Content.Encoding == draft.Binary) {
+		return nil
+	}
+	return b
+}
