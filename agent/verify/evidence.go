@@ -2,6 +2,7 @@ package verify
 
 import (
 	"slices"
+	"strings"
 
 	"emend/agent/verify/internal/checks"
 	"emend/agent/verify/internal/kind"
@@ -95,7 +96,8 @@ func (w *workflow) flags() []Flag {
 	if previous := w.job.Previous; previous != nil {
 		// What an earlier repair did to a new test shows in no diff.
 		for _, f := range previous.Flags {
-			if slices.Contains(c.files, f.Path) && !c.before.Exists(f.Path) {
+			stillGone := f.Kind != AddedSkip && f.Kind != ChangedCheck && !strings.Contains(c.after.Text(f.Path), f.Text)
+			if stillGone && c.after.Exists(f.Path) && !c.before.Exists(f.Path) {
 				more = append(more, f)
 			}
 		}

@@ -156,7 +156,7 @@ func (w *workflow) judge(c Check, exit tools.Exit) run {
 		r.Outcome, r.Reason = Inconclusive, "it rewrote "+exit.Rewrote[rewritten]+", so what passed is not the code under review"
 	case *exit.Code == 0:
 		r.Outcome = Passed
-	case r.report.Missing != "" && (!r.report.Runner || !r.report.Tested):
+	case r.report.Missing != "":
 		r.Outcome, r.Reason = Unavailable, text.Clip(r.report.Missing, 300)
 	case (*exit.Code == 126 || *exit.Code == 127) && len(r.report.Failures) == 0:
 		r.Outcome, r.Reason = Unavailable, "a program that it needs is missing or cannot be run"

@@ -5,6 +5,7 @@ package output
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -87,7 +88,7 @@ func Parse(command, output string, place Place) Report {
 	for _, read := range []func(){p.goTest, p.pytest, p.unittest, p.vitest, p.jest, p.nodeTest, p.mocha, p.cargoTest} {
 		read()
 	}
-	testsNamed := len(p.Failures) > 0
+	testsNamed := slices.ContainsFunc(p.Failures, func(f Failure) bool { return !strings.HasSuffix(f.Name, " [setup failed]") })
 	p.compilers()
 	p.rustc()
 	p.eslint()

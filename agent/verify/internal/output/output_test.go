@@ -91,6 +91,7 @@ var wanted = map[string][]string{
 	"cargo-build": {"unbuilt", "src/lib.rs: cannot find value `c` in this scope @ src/lib.rs:2:9"},
 	"cargo-pass":  {"tested"}, "cargo-none": {"none"},
 
+	"go-offline":    {"failed missing unbuilt", "example.test/app [setup failed]", "a.go: module lookup disabled by GOPROXY=off"},
 	"shell-missing": {"missing"}, "make-missing": {"missing"},
 }
 
