@@ -169,7 +169,7 @@ func (s *Shadow) updateMounts(layout git.Layout) error {
 		}
 	}
 	if !reflect.DeepEqual(m, s.mounts) {
-		s.options.Detach("the repository's configuration or a large ignored file changed")
+		s.options.Detach("the repository's configuration or a large file changed")
 		s.mounts = m
 	}
 	return nil

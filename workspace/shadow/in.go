@@ -55,10 +55,12 @@ func (s *Shadow) syncIn(ctx context.Context, overlay search.Overlay, inUse bool)
 		}
 		return s.syncIn(ctx, overlay, inUse)
 	}
-	if ignoresChanged && s.Built {
-		// What commands made under the old rules would now pass for part of the project.
-		s.Copy.Each("", func(rel string, n *scan.Node) { s.Written[rel] = s.Written[rel] || !n.Mode.IsDir() })
-		if err := s.Discard(); err != nil {
+	if (ignoresChanged || s.unchecked) && s.Built {
+		if ignoresChanged {
+			// What commands made under the old rules would now pass for part of the project.
+			s.Copy.Each("", func(rel string, n *scan.Node) { s.Written[rel] = s.Written[rel] || !n.Mode.IsDir() })
+		}
+		if _, err := s.Discard(); err != nil {
 			return err
 		}
 	}
@@ -69,7 +71,7 @@ func (s *Shadow) syncIn(ctx context.Context, overlay search.Overlay, inUse bool)
 	if err := s.reconcile(ctx, newOutputs); err != nil {
 		return err
 	}
-	s.Built = true
+	s.Built, s.unchecked = true, false
 	return s.updateMounts(layout)
 }
 
@@ -242,6 +244,9 @@ func (s *Shadow) plan(rel string) (j *job, folder bool) {
 		return nil, s.planFolder(rel, n)
 	}
 	delete(s.Nested, rel)
+	if s.Large[rel] && !s.Unmounted && (laidOver || n == nil || n.Size <= smallBytes) {
+		s.Records[rel] = &record{Output: true} // for its mount point, which must go
+	}
 	delete(s.Large, rel)
 	j = &job{rel: rel}
 	if n != nil {
@@ -260,11 +265,19 @@ func (s *Shadow) plan(rel string) (j *job, folder bool) {
 	if s.withheld(rel) {
 		return nil, false
 	}
-	if j.output && j.source.Size > smallBytes && (!s.Unmounted || !s.isDependency(path.Dir(rel))) {
+	if j.entry == nil && s.tooLarge(j) {
 		s.Large[rel] = true
 		return nil, false
 	}
 	return j, false
+}
+
+// tooLarge picks the files to mount and not copy. With nothing to mount them, only ignored ones can be done without.
+func (s *Shadow) tooLarge(j *job) bool {
+	if s.Unmounted {
+		return j.output && j.source.Size > smallBytes && !s.isDependency(path.Dir(j.rel))
+	}
+	return j.source.Size > hugeBytes || j.output && j.source.Size > smallBytes
 }
 
 // planFolder reports whether to make a folder of the user's now. One with content is made along with that content,

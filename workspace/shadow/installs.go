@@ -40,12 +40,16 @@ func (s slot) save(l ledger) error {
 }
 
 // AddInstalls records commands that put dependencies in the shadow, and ties them to the manifests as view has them.
+// With no commands it only does the second.
 func (s *Shadow) AddInstalls(view search.Overlay, commands ...string) error {
 	l := s.slot.ledger()
 	for _, command := range commands {
 		if !slices.Contains(l.Installs, command) {
 			l.Installs = append(l.Installs, command)
 		}
+	}
+	if len(l.Installs) == 0 {
+		return nil
 	}
 	l.Lines = map[string][]string{}
 	for rel, entry := range view {

@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"emend/workspace/git"
 	"emend/workspace/search"
 	"emend/workspace/shadow/internal/scan"
 )
@@ -64,6 +63,9 @@ func (s *Shadow) SyncOut() (Report, error) {
 	}
 	size := 0
 	for i, d := range deviations {
+		if s.unchanged(d) {
+			continue
+		}
 		change, err := s.adopt(d)
 		switch {
 		case errors.Is(err, errOutput):
@@ -71,13 +73,15 @@ func (s *Shadow) SyncOut() (Report, error) {
 		case err != nil:
 			s.disown(d)
 			report.Refused = append(report.Refused, fmt.Sprintf("%s (%v)", d.rel, err))
-		case change != nil:
+		default:
 			report.Changes = append(report.Changes, *change)
 			size += len(change.Before) + len(change.After)
 		}
 		if len(report.Changes) > maxChanges || size > maxChangedBytes {
 			for _, rest := range deviations[i+1:] {
-				s.disown(rest)
+				if !s.unchanged(rest) {
+					s.disown(rest)
+				}
 			}
 			return Report{Refused: []string{tooMany}}, nil
 		}
@@ -88,43 +92,58 @@ func (s *Shadow) SyncOut() (Report, error) {
 
 const tooMany = "everything (more than 1000 files or 64 MB changed; work on fewer files at a time, or put output in .gitignore)"
 
-// Discard has the next SyncIn revert all changes to the project's files.
-func (s *Shadow) Discard() error {
-	_, err := s.Disturbed()
-	return err
+// Discarded says what was done to the project's files.
+type Discarded struct {
+	// Touched is set if any was created or written to, even if it ended as it began.
+	Touched bool
+	// Rewrote lists those that were changed or deleted.
+	Rewrote []string
 }
 
-// Disturbed is Discard, and also reports whether any project file was written to, even if it ended as it began.
-func (s *Shadow) Disturbed() (bool, error) {
+// Discard has the next SyncIn revert all changes to the project's files.
+func (s *Shadow) Discard() (Discarded, error) {
 	deviations, folders, err := s.sweep()
-	disturbed := false
+	var result Discarded
 	for _, d := range deviations {
-		if d.was == nil && d.now.Mode.IsRegular() && matchesAny(buildFiles, d.rel) {
+		if d.was == nil && matchesAny(buildFiles, d.rel) {
 			continue
 		}
-		if d.was != nil && d.now != nil && d.was.Placed.Changed == d.now.Changed && d.was.Placed.Mode == d.now.Mode {
-			if data, err := s.read(d); err == nil && sum(data) == d.was.Sum {
-				d.was.Placed = d.now.Stamp
-				continue
-			}
+		result.Touched = result.Touched || d.was == nil || d.now == nil || d.was.Placed.Changed != d.now.Changed
+		if s.unchanged(d) {
+			continue
 		}
-		s.disown(d)
-		disturbed = true
+		if s.disown(d); d.was != nil {
+			result.Touched, result.Rewrote = true, append(result.Rewrote, d.rel)
+		}
 	}
 	for _, dir := range folders {
 		if s.enters(dir) {
 			s.Stale[dir] = true
 		}
 	}
-	return disturbed, err
+	return result, err
+}
+
+// unchanged reports whether a file still has its recorded content and mode, and if so takes up its new stamp.
+func (s *Shadow) unchanged(d deviation) bool {
+	if d.was == nil || d.now == nil || d.was.Placed.Mode != d.now.Mode {
+		return false
+	}
+	if d.now.Size > maxFile {
+		return d.was.Placed.Changed == d.now.Changed
+	}
+	data, err := s.read(d)
+	if err != nil || sum(data) != d.was.Sum {
+		return false
+	}
+	d.was.Placed = d.now.Stamp
+	return true
 }
 
 // sweep scans the shadow. It returns the project's files that may have changed, and the folders that came.
 func (s *Shadow) sweep() (deviations []deviation, folders []string, err error) {
 	if s.rules == nil {
-		layout, _ := git.Locate(s.options.Root)
-		s.newRules(repositoryStamps(layout))
-		defer func() { s.rules = nil }()
+		return nil, nil, nil // nothing has been synced in, so nothing has run
 	}
 	s.unlock(".")
 	for again := true; again; {
@@ -145,6 +164,12 @@ func (s *Shadow) sweep() (deviations []deviation, folders []string, err error) {
 			continue
 		}
 		d := deviation{rel: rel, was: s.Records[rel], now: s.Copy.Find(rel)}
+		if d.now == nil && d.was != nil && !d.was.Output && s.reachable(rel) {
+			// Its folder may only have dropped out of the scan.
+			if stamp, err := scan.Stat(s.copy(rel)); err == nil {
+				d.now = &scan.Node{Stamp: stamp.At(time.Now())}
+			}
+		}
 		if d.now != nil && d.now.Mode.IsDir() {
 			folders, d.now = append(folders, rel), nil
 		} else if n := s.Real.Find(rel); n != nil && n.Mode.IsDir() {
@@ -184,7 +209,7 @@ func (s *Shadow) enters(dir string) bool {
 	n := s.Real.Find(dir)
 	switch {
 	case path.Base(dir) == gitFolder:
-	case s.holdsDraft(dir) || s.holdsStale(dir):
+	case s.holdsDraft(dir):
 		return true // for now
 	case n != nil && n.Mode.IsDir():
 		enter = s.kindOf(dir) == project
@@ -195,19 +220,6 @@ func (s *Shadow) enters(dir string) bool {
 	defer s.mu.Unlock()
 	s.rules.entered[dir] = enter
 	return enter
-}
-
-// holdsStale finds the drafted files of the last lease, whose overlay is not known any more.
-func (s *Shadow) holdsStale(dir string) bool {
-	if s.overlay != nil {
-		return false
-	}
-	for rel := range s.Stale {
-		if r := s.Records[rel]; r != nil && !r.Output && within(rel, dir) {
-			return true
-		}
-	}
-	return false
 }
 
 // withoutIgnored drops the new files that are ignored, by the rules as the command left them.
@@ -239,7 +251,7 @@ func (s *Shadow) withoutIgnored(deviations []deviation) []deviation {
 
 var errOutput = errors.New("build output")
 
-// adopt records a file as the command left it, and returns the change, if there is one.
+// adopt records a file as the command left it, and returns the change.
 func (s *Shadow) adopt(d deviation) (*Change, error) {
 	change := &Change{Path: d.rel, Create: d.was == nil, Delete: d.now == nil}
 	if d.was == nil && matchesAny(buildFiles, d.rel) {
@@ -248,9 +260,6 @@ func (s *Shadow) adopt(d deviation) (*Change, error) {
 	var err error
 	if d.now != nil {
 		if change.After, err = s.read(d); err != nil {
-			if d.was != nil && d.was.Placed.Changed == d.now.Changed && d.now.Size > maxFile {
-				return nil, nil // only too new to vouch for
-			}
 			return nil, err
 		}
 		if d.was == nil && isProgram(d.rel, change.After) {
@@ -258,9 +267,6 @@ func (s *Shadow) adopt(d deviation) (*Change, error) {
 		}
 		if d.was == nil || d.was.Placed.Mode != d.now.Mode {
 			change.Mode = d.now.Mode
-		} else if d.was.Sum == sum(change.After) {
-			d.was.Placed = d.now.Stamp
-			return nil, nil
 		}
 	}
 	last := s.Floor

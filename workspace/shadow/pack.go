@@ -3,6 +3,7 @@ package shadow
 import (
 	"cmp"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -54,6 +55,9 @@ func (p *pack) compact(records map[string]*record) error {
 	var needed int64
 	for _, r := range records {
 		if r.Base.Kept {
+			if r.Base.Length > 0 && r.Base.Offset+r.Base.Length > p.size.Load() {
+				return io.ErrUnexpectedEOF
+			}
 			live = append(live, &r.Base)
 			needed += r.Base.Length
 		}

@@ -120,9 +120,8 @@ func (s *Shadow) takeOver() error {
 		if err := s.clear(); err != nil {
 			return err
 		}
-	} else if err := s.Discard(); err != nil {
-		return err
 	}
+	s.unchecked = true
 	if !own {
 		s.restoreOutputs()
 		previous = ledger{Session: s.options.Session}

@@ -24,6 +24,8 @@ const (
 	// An ignored folder is copied up to these limits, and an ignored file up to the second.
 	smallEntries = 1000
 	smallBytes   = 32 << 20
+	// No file above this size is copied where it can be mounted.
+	hugeBytes = 256 << 20
 )
 
 // rules say what becomes of each path. They hold until an ignore file or git's index changes.

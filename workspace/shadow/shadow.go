@@ -47,6 +47,8 @@ type Shadow struct {
 	mounts  Mounts
 	notes   []string
 	version int
+	// unchecked says that the folder has not been looked at since the last lease.
+	unchecked bool
 
 	mu sync.Mutex // guards the maps while a scan or a sync works in parallel
 }
@@ -64,7 +66,7 @@ type state struct {
 	Real, Copy *scan.Node // the user's folder and the shadow, as last scanned
 	Records    map[string]*record
 	Attached   map[string]*attachment
-	// Nested holds the .git folders below the root, and Large the ignored files that are too large to copy.
+	// Nested holds the .git folders below the root, and Large the files that are too large to copy.
 	Nested, Large set
 	// Stale holds the paths that the next SyncIn must look at, and Written those that the next SyncOut must.
 	Stale, Written set
