@@ -1,9 +1,14 @@
 package tools
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"time"
 
+	"emend/sandbox"
 	"emend/workspace/search"
+	"emend/workspace/shadow"
 )
 
 // A Check is a command that Emend itself runs on the view: a verification check or a hook.
@@ -16,4 +21,97 @@ type Check struct {
 	Stdin   []byte
 	// Keep makes the command's changes join the draft. Otherwise they are gone before the next command.
 	Keep bool
+	// Host runs it in the user's folder with no sandbox and no snapshot, as befits the user's own hooks.
+	Host bool
+}
+
+// Check prepares a check, for the caller to pass through the gate.
+func (r *Runner) Check(check Check) (*Action, error) {
+	if check.Keep && check.Overlay != nil {
+		return nil, errors.New("a command that does not run on the view cannot change the draft")
+	}
+	action, err := r.action(r.life, commandArgs{Command: check.Command, Directory: check.Directory, Host: check.Host})
+	if err != nil {
+		return nil, err
+	}
+	c := sandbox.Command{
+		Line: check.Command, Directory: action.Directory, Stdin: check.Stdin, Timeout: cmp.Or(check.Timeout, r.options.MaxTimeout),
+	}
+	action.Run = r.inTurn(func(ctx context.Context, progress func(string)) (Result, error) {
+		switch {
+		case check.Host:
+			run, err := r.await(ctx, c, progress, r.startOnHost)
+			if err != nil {
+				return Result{}, err
+			}
+			return r.result(run, onHost), nil
+		case check.Keep:
+			return r.runInShadow(ctx, c, progress)
+		}
+		return r.runCheck(ctx, c, check.Overlay, progress)
+	})
+	return action, nil
+}
+
+// runCheck runs a command whose result must depend on the files alone.
+func (r *Runner) runCheck(ctx context.Context, c sandbox.Command, overlay search.Overlay, progress func(string)) (Result, error) {
+	view, err := r.currentView(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	if overlay == nil {
+		overlay = view
+	}
+	for {
+		if err := r.isolate(ctx, overlay); err != nil {
+			return Result{}, err
+		}
+		alone := r.Alone()
+		run, err := r.await(ctx, c, progress, r.start)
+		if err != nil {
+			return Result{}, err
+		}
+		run.process.Kill()
+		var discarded shadow.Discarded
+		if discarded, err = r.shadow.Discard(); err != nil {
+			return Result{}, err
+		}
+		if discarded.Touched && !alone && ctx.Err() == nil {
+			// There is no telling the check's own writes from those of a process beside it.
+			r.detach("project files changed while a check ran beside it")
+			progress("\n[project files changed meanwhile; running it again with background processes stopped]\n")
+			continue
+		}
+		if installs := installCommands(c); run.exit.OK() && len(installs) > 0 {
+			if err := r.shadow.AddInstalls(view, installs...); err != nil {
+				return Result{}, err
+			}
+		}
+		result := r.result(run, r.chosen.Info().Name)
+		result.Exit.Rewrote = discarded.Rewrote
+		return result, nil
+	}
+}
+
+// isolate syncs the shadow for a check, and stops whatever could answer for other files than these.
+func (r *Runner) isolate(ctx context.Context, overlay search.Overlay) error {
+	const why = "a check had to run on files that changed after it started"
+	r.setWritesAside()
+	if r.used && r.Alone() {
+		// A daemon has no handle, so only the whole sandbox can be emptied.
+		if box, ok := r.box.(interface{ KillAll() error }); !ok || box.KillAll() != nil {
+			r.detach(why)
+		}
+		r.used = false
+		r.unswept = true
+		r.setWritesAside()
+	}
+	if err := r.shadow.SyncIn(ctx, overlay, false); err != nil || r.Alone() {
+		return err
+	}
+	version := r.shadow.Version()
+	if r.stopJobs(why, func(j *job) bool { return j.version != version }) > 0 {
+		return r.isolate(ctx, overlay)
+	}
+	return nil
 }

@@ -267,8 +267,8 @@ func TestRestoreSparesWhatWasNeverSaved(t *testing.T) {
 	for _, change := range restore.Changes {
 		paths = append(paths, change.Path)
 	}
-	equal(t, "changed", paths, []string{"logs/new.txt", "lib/new", ".gitignore", "lib/a"})
-	equal(t, "skipped", restore.Skipped, []git.Skipped{{Path: "link", Reason: "is a symbolic link"}})
+	equal(t, "changed", paths, []string{"link", "logs/new.txt", "lib/new", ".gitignore", "lib/a"})
+	equal(t, "skipped", restore.Skipped, nil)
 }
 
 func TestCheckpointNumbers(t *testing.T) {

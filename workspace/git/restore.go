@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -27,7 +26,7 @@ type Restore struct {
 type FileChange struct {
 	Path          string
 	Before, After []byte
-	// Mode is 0 if it stays as it is.
+	// Mode is 0 if it stays as it is. With fs.ModeSymlink, After is a link's target.
 	Mode           fs.FileMode
 	Create, Delete bool
 }
@@ -96,11 +95,7 @@ func (c Checkpoints) removeNewer(ctx context.Context, r *Restore, saved []*file)
 		if !isNew(f.path) {
 			continue
 		}
-		if f.mode == symlink {
-			r.Skipped = append(r.Skipped, Skipped{f.path, "is a symbolic link"})
-			continue
-		}
-		before, err := os.ReadFile(filepath.Join(c.Root, filepath.FromSlash(f.path)))
+		before, err := f.read(c.Root)
 		if err != nil {
 			return err
 		}
@@ -138,11 +133,7 @@ func (c Checkpoints) bringBack(ctx context.Context, r *Restore, saved []*file) e
 	}
 	var differing []*file
 	for _, f := range wanted {
-		switch now := current[f.path]; {
-		case now != nil && now.id == f.id && now.mode == f.mode:
-		case f.mode == symlink || now != nil && now.mode == symlink:
-			r.Skipped = append(r.Skipped, Skipped{f.path, "is or was a symbolic link"})
-		default:
+		if now := current[f.path]; now == nil || now.id != f.id || now.mode != f.mode {
 			differing = append(differing, f)
 		}
 	}
@@ -155,7 +146,7 @@ func (c Checkpoints) bringBack(ctx context.Context, r *Restore, saved []*file) e
 		if now := current[f.path]; now == nil {
 			change.Create, change.Mode = true, withMode(0o644, f.mode)
 		} else {
-			if change.Before, err = os.ReadFile(filepath.Join(c.Root, filepath.FromSlash(f.path))); err != nil {
+			if change.Before, err = now.read(c.Root); err != nil {
 				return err
 			}
 			if now.mode != f.mode {
@@ -169,7 +160,10 @@ func (c Checkpoints) bringBack(ctx context.Context, r *Restore, saved []*file) e
 
 // withMode lets those who can read a file run it, or nobody, as git's mode says.
 func withMode(perm fs.FileMode, mode string) fs.FileMode {
-	if mode == executable {
+	switch mode {
+	case symlink:
+		return fs.ModeSymlink | fs.ModePerm
+	case executable:
 		return perm | perm&0o444>>2
 	}
 	return perm &^ 0o111

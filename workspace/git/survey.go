@@ -26,6 +26,16 @@ type file struct {
 	perm           fs.FileMode
 }
 
+// read returns the file's bytes, or a link's target.
+func (f *file) read(root string) ([]byte, error) {
+	abs := filepath.Join(root, filepath.FromSlash(f.path))
+	if f.mode != symlink {
+		return os.ReadFile(abs)
+	}
+	target, err := os.Readlink(abs)
+	return []byte(target), err
+}
+
 // A survey is the state of the workspace on disk.
 type survey struct {
 	files   []*file
@@ -100,7 +110,7 @@ func describeFile(rel string, info fs.FileInfo) *file {
 	f := &file{path: rel, mode: plain, perm: info.Mode().Perm()}
 	switch {
 	case info.Mode()&fs.ModeSymlink != 0:
-		f.mode = symlink
+		f.mode, f.perm = symlink, 0o644
 	case !info.Mode().IsRegular():
 		return nil
 	case f.perm&0o100 != 0:
@@ -119,17 +129,17 @@ func hashFiles(ctx context.Context, git call, files []*file, store bool) error {
 	var names strings.Builder
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 	for _, f := range files {
-		abs := filepath.Join(git.dir, filepath.FromSlash(f.path))
 		if f.mode != symlink {
+			abs := filepath.Join(git.dir, filepath.FromSlash(f.path))
 			regular = append(regular, f)
 			names.WriteString(`"` + quote.Replace(abs) + "\"\n")
 			continue
 		}
-		target, err := os.Readlink(abs)
+		target, err := f.read(git.dir)
 		if err != nil {
 			return err
 		}
-		if f.id, err = git.reading(target).line(ctx, append(args, "--stdin")...); err != nil {
+		if f.id, err = git.reading(string(target)).line(ctx, append(args, "--stdin")...); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -26,21 +27,23 @@ func (s *Shadow) DiskChanges() (Report, error) {
 			continue
 		case now == nil && s.stillThere(rel):
 			continue
-		case was != nil && !was.Base.Kept || now != nil && (!now.Mode.IsRegular() || now.Size > maxFile):
+		case was != nil && !was.Base.Kept || now != nil && (!copiable(now.Mode) || now.Size > maxFile):
 			if was == nil || now == nil || was.Source.Changed != now.Changed {
-				report.Refused = append(report.Refused, rel+" (a link, or over 16 MB)")
+				report.Refused = append(report.Refused, rel+" (over 16 MB, or not a file)")
 			}
 			continue
 		}
 		change := Change{Path: rel, Create: was == nil, Delete: now == nil}
 		var err error
 		if now != nil {
-			if change.After, err = os.ReadFile(s.real(rel)); err != nil {
+			if change.After, err = s.readReal(rel, now.Mode); err != nil {
 				report.Refused = append(report.Refused, rel+" (unreadable)")
 				continue
 			}
-			if was == nil || was.Mode != now.Mode {
+			if was == nil {
 				change.Mode = now.Mode
+			} else if was.Mode != now.Mode && was.Mode&now.Mode&fs.ModeSymlink == 0 {
+				change.Mode, change.OldMode = now.Mode, was.Mode
 			} else if was.Sum == sum(change.After) {
 				continue
 			}
@@ -59,6 +62,14 @@ func (s *Shadow) DiskChanges() (Report, error) {
 		}
 	}
 	return report, nil
+}
+
+func (s *Shadow) readReal(rel string, mode fs.FileMode) ([]byte, error) {
+	if mode.IsRegular() {
+		return os.ReadFile(s.real(rel))
+	}
+	target, err := os.Readlink(s.real(rel))
+	return []byte(target), err
 }
 
 // stillThere finds a file that the scan lost sight of because its folder has become ignored.

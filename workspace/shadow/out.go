@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -28,8 +29,10 @@ type Change struct {
 	// From is the path that the file had, if it was moved.
 	From          string
 	Before, After []byte
-	// Mode is 0 if it stayed as it was.
-	Mode           fs.FileMode
+	// Mode is 0 if it stayed as it was. With fs.ModeSymlink, After is a link's target.
+	Mode fs.FileMode
+	// OldMode is set by DiskChanges alone, along with Mode.
+	OldMode        fs.FileMode
 	Create, Delete bool
 }
 
@@ -271,8 +274,8 @@ func (s *Shadow) adopt(d deviation) (*Change, error) {
 	}
 	last := s.Floor
 	switch {
-	case d.now != nil && !d.now.Mode.IsRegular() || d.was != nil && !d.was.Mode.IsRegular():
-		return nil, errors.New("a draft cannot hold a symbolic link")
+	case d.now != nil && !d.now.Mode.IsRegular() && !s.staysInside(d.rel, string(change.After)):
+		return nil, errors.New("a link to a secret or to outside the project")
 	case d.was != nil && !d.was.Base.Kept:
 		return nil, errTooLarge
 	case d.was != nil:
@@ -289,16 +292,24 @@ func (s *Shadow) adopt(d deviation) (*Change, error) {
 		return change, nil
 	}
 	r := &record{Placed: d.now.Stamp, Mode: d.now.Mode, Sum: sum(change.After)}
+	if !r.Mode.IsRegular() {
+		r.Mode = linkMode
+	}
 	if r.Base, err = s.bases.add(change.After); err != nil {
 		return nil, err
 	}
-	if d.now.Modified/int64(time.Second) <= last/int64(time.Second) {
+	if r.Mode.IsRegular() && d.now.Modified/int64(time.Second) <= last/int64(time.Second) {
 		if err := s.retime(d.rel, r, later(last)); err != nil {
 			return nil, err
 		}
 	}
 	s.Records[d.rel] = r
 	return change, nil
+}
+
+func (s *Shadow) staysInside(link, target string) bool {
+	rel := path.Join(path.Dir(link), filepath.ToSlash(target))
+	return !path.IsAbs(target) && !filepath.IsAbs(target) && filepath.IsLocal(rel) && !s.options.Secret(rel)
 }
 
 var errTooLarge = errors.New("over 16 MB")

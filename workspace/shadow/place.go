@@ -18,6 +18,9 @@ import (
 
 func sum(data []byte) digest { return sha256.Sum256(data) }
 
+// linkMode is that of every link: the permissions of one mean nothing.
+const linkMode = fs.ModeSymlink | fs.ModePerm
+
 func copiable(mode fs.FileMode) bool { return mode.IsRegular() || mode&fs.ModeSymlink != 0 }
 
 // viewFile reads a small file as overlay and the disk have it.
@@ -68,7 +71,7 @@ func (s *Shadow) place(j job) (written bool, err error) {
 		}
 		written = true
 	}
-	if whole && !r.Output && !r.Base.Kept && r.Mode.IsRegular() {
+	if whole && !r.Output && !r.Base.Kept {
 		r.Base, err = s.bases.add(data)
 	}
 	s.mu.Lock()
@@ -82,7 +85,9 @@ func (s *Shadow) content(j job, r *record) (data []byte, whole bool, err error) 
 	switch {
 	case j.entry != nil:
 		r.Source, r.Mode = scan.Stamp{}, j.entry.Mode.Perm()
-		if r.Mode == 0 {
+		if j.entry.Mode&fs.ModeSymlink != 0 {
+			r.Mode = linkMode
+		} else if r.Mode == 0 {
 			r.Mode = 0o644
 			if j.source.Mode.IsRegular() && j.source.Mode != 0 {
 				r.Mode = j.source.Mode
@@ -90,6 +95,7 @@ func (s *Shadow) content(j job, r *record) (data []byte, whole bool, err error) 
 		}
 		return j.entry.Data, true, nil
 	case !r.Mode.IsRegular():
+		r.Mode = linkMode
 		target, err := os.Readlink(s.real(j.rel))
 		return s.relocate([]byte(target)), true, err
 	case j.source.Size > maxFile:

@@ -276,7 +276,7 @@ func TestPlantedLinksAreNeverFollowed(t *testing.T) {
 	must(t, os.Symlink(filepath.Join(outside, "a"), f.path("a")))
 	report, changes := f.out()
 	equal(t, "the changes", changes, []string{"-dir/b: b"})
-	equal(t, "the first refusal", report.Refused[0], "a (a draft cannot hold a symbolic link)")
+	equal(t, "the first refusal", report.Refused[0], "a (a link to a secret or to outside the project)")
 	f.in(files{"dir/b": "draft", "new/a": "draft"})
 	f.holds(files{"a": "a", "dir/b": "draft", "dir/c": "c", "new/a": "draft"})
 	equal(t, "the folder outside", content(t, outside), private)

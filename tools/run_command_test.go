@@ -1,0 +1,277 @@
+//go:build unix
+
+package tools_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"emend/sandbox"
+	"emend/test/testenv"
+	"emend/tools"
+	"emend/workspace"
+	"emend/workspace/search"
+)
+
+func TestCommandSeesTheView(t *testing.T) {
+	inEachBackend(t, map[string]string{"a": "disk\n", "sub/b": "disk\n", ".env": "KEY=planted\n"}, func(t *testing.T, r *commandRig) {
+		r.Warm()
+		r.draft("a", "draft\n")
+		r.space.OpenBuffer(filepath.Join(r.root, "sub", "b"), "disk\n")
+		r.space.ChangeBuffer(filepath.Join(r.root, "sub", "b"), "unsaved\n")
+		r.prints("cat a sub/b; test -e .env || echo hidden", "draft\nunsaved\nhidden\n")
+		result := r.run("cat b; echo oops >&2; exit 3", "directory", filepath.Join(r.root, "sub"))
+		r.says(result, "unsaved\noops\nexit code 3")
+		if !result.Failed || *result.Exit.Code != 3 || result.Exit.Sandbox != r.options.Sandbox {
+			t.Errorf("recorded as %+v", result.Exit)
+		}
+		r.hasHunks("edit a")
+	})
+}
+
+func TestCommandEffects(t *testing.T) {
+	inEachBackend(t, nil, func(t *testing.T, r *commandRig) {
+		want := map[string]tools.Effect{"background": tools.Command, "network": tools.Network, "host": tools.Host}
+		if r.options.Sandbox == sandbox.None {
+			want["background"], want["network"] = tools.Unconfined, tools.Unconfined
+			r.says(r.run("true"), "exit code 0 (ran unconfined)")
+		}
+		for flag, effect := range want {
+			if action, err := r.prepare(0, "command", "true", flag, true); err != nil || action.Effect != effect {
+				t.Errorf("%s: got %+v, %v", flag, action, err)
+			}
+		}
+		for _, bad := range [][]any{{"command", " "}, {"command", "ls", "directory", ".."}, {"command", "ls", "timeout_s", -1}} {
+			if _, err := r.prepare(0, bad...); err == nil {
+				t.Errorf("%v was accepted", bad)
+			}
+		}
+		action, err := r.prepare(0, "command", "ls", "directory", "nowhere")
+		r.ok(err)
+		if _, err := action.Run(t.Context(), func(string) {}); err == nil || !strings.Contains(err.Error(), "nowhere") {
+			t.Errorf("a missing directory gave %v", err)
+		}
+		size := 0
+		for _, tool := range r.Tools() {
+			size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+		}
+		if size > 1600 {
+			t.Errorf("the tools take %d bytes of every request", size)
+		}
+	})
+}
+
+func TestCommandChangesJoinTheDraft(t *testing.T) {
+	utf16 := "\xff\xfea\x00\n\x00"
+	files := map[string]string{".gitignore": "*.log\n", "a": "a\r\n", "gone": "gone\n", "pkg/x": "x\n", "pkg/y": "y\n", "one": "1\n", "wide": utf16}
+	inEachBackend(t, files, func(t *testing.T, r *commandRig) {
+		result := r.run(`printf 'b\r\n' >> a; printf 'b\0\n\0' >> wide; echo n > new; rm gone; mv pkg lib; mv one two; echo l > x.log; ln -s /etc link; ln -s a alias
+			mkdir .emend; echo {} > .emend/config.json; echo s > ` + r.flag("clone"))
+		r.says(result, "exit code 0", "a, alias (new), gone (deleted), new (new), wide", "two (moved from one)", "Not kept: link (", ".emend/config.json (")
+		if len(result.Hunks) != 7 {
+			t.Errorf("want one hunk for each file and one for the folder, got %+v", result.Hunks)
+		}
+		r.onDisk("a", "a\r\n")
+		r.prints("cat x.log; readlink alias; ls -d link .emend/config.json 2>/dev/null", "l\na\n")
+		_, err := r.view.Accept(t.Context(), workspace.Selection{}, false)
+		r.ok(err)
+		r.onDisk("a", "a\r\nb\r\n")
+		r.onDisk("alias", "a\r\nb\r\n")
+		r.onDisk("wide", utf16+"b\x00\n\x00")
+		r.onDisk("lib/y", "y\n")
+	})
+}
+
+func TestCommandMergesWithWhatTheUserSavedMeanwhile(t *testing.T) {
+	r := newCommandRig(t, sandbox.Native, map[string]string{"a": "1\n2\n3\n4\n5\n", "b": "b\n"})
+	action, err := r.prepare(0, "command", "echo started; "+r.awaiting("saved")+"sed -i s/5/five/ a; echo command > b")
+	r.ok(err)
+	result, err := action.Run(t.Context(), func(string) {
+		testenv.Write(t, r.root, map[string]string{"a": "one\n2\n3\n4\n5\n", "b": "user\n"})
+		r.signal("saved")
+	})
+	r.ok(err)
+	r.says(result, "which wins: b")
+	r.prints("cat a b", "one\n2\n3\n4\nfive\nuser\n")
+}
+
+func TestSandboxedGit(t *testing.T) {
+	r := newCommandRig(t, sandbox.Native, map[string]string{"a": "a\n", "sub/b": "b\n"})
+	testenv.Git(t, r.root, "init", "-q")
+	testenv.Git(t, r.root, "add", ".")
+	testenv.Git(t, r.root, "commit", "-qm", strings.Repeat("line\n", 300))
+	r.draft("a", "draft\n")
+	r.prints("git status --short", " M a\n")
+	r.says(r.run("git log; git commit -a; read x"), "line\n", "Read-only file system", "exit code 1")
+	for _, name := range []string{"origin", "second"} {
+		testenv.Git(t, r.root, "remote", "add", name, "https://me:planted@example.invalid/r")
+		r.prints("git remote get-url "+name+"; grep -rl planted .git", "https://example.invalid/r\n")
+	}
+}
+
+func TestSandboxedGitInALinkedWorktree(t *testing.T) {
+	main := t.TempDir()
+	r := newCommandRig(t, sandbox.Native, nil)
+	testenv.Write(t, main, map[string]string{"a": "a\n"})
+	testenv.Git(t, main, "init", "-q")
+	testenv.Git(t, main, "add", ".")
+	testenv.Git(t, main, "commit", "-qm", "first")
+	testenv.Git(t, main, "worktree", "add", "-q", "-b", "side", r.root)
+	r.draft("a", "draft\n")
+	r.prints("git status --short --branch", "## side\n M a\n")
+	r.hasHunks("edit a")
+}
+
+func TestCommandEndings(t *testing.T) {
+	inEachBackend(t, nil, func(t *testing.T, r *commandRig) {
+		r.says(r.run("sleep 300 &"), "exit code 0")
+		result := r.run("echo listening; sleep 300 & sleep 300", "timeout_s", 1)
+		r.says(result, "listening\ntimed out")
+		if result.Exit.Code != nil || result.Exit.Ended != "timeout" || strings.Contains(result.Text, "exit code") {
+			t.Errorf("a time-out was recorded as %+v", result.Exit)
+		}
+
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		action, err := r.prepare(0, "command", "echo half > written; echo started; sleep 300")
+		r.ok(err)
+		result, err = action.Run(ctx, func(string) { cancel() })
+		r.ok(err)
+		r.says(result, "cancelled", "discarded")
+		r.prints("ls", "")
+		r.hasHunks("")
+	})
+}
+
+func TestCommandOutputIsBounded(t *testing.T) {
+	r := newCommandRig(t, sandbox.Native, nil)
+	size := 64 << 20
+	if testenv.Long() {
+		size = 1 << 30
+	}
+	r.run("true")
+	for _, flood := range []string{"yes é", "tr '\\0' x < /dev/zero"} {
+		action, err := r.prepare(0, "command", fmt.Sprintf("printf first; %s | head -c %d; printf last", flood, size), "timeout_s", 600)
+		r.ok(err)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		streamed := 0
+		result, err := action.Run(t.Context(), func(chunk string) {
+			if streamed += len(chunk); !utf8.ValidString(chunk) {
+				t.Error("a character was split between two chunks")
+			}
+		})
+		r.ok(err)
+		runtime.ReadMemStats(&after)
+		r.says(result, "first", "bytes omitted]\n", "last\nexit code 0")
+		if allocated := after.TotalAlloc - before.TotalAlloc; len(result.Text) > 24<<10 || streamed > 2<<20 || allocated > uint64(size/2) {
+			t.Errorf("%d bytes for the model, %d streamed, %d allocated", len(result.Text), streamed, allocated)
+		}
+	}
+	r.prints(`printf '\033[31mred\033[0m\r\n10%%\r100%%\n\377'`, "red\n100%\n\uFFFD")
+}
+
+func TestHostCommand(t *testing.T) {
+	t.Setenv("PROVIDER_KEY", "planted")
+	t.Setenv("USERS_OWN", "mine")
+	r := newCommandRig(t, sandbox.Native, map[string]string{"a": "a\n", "b": "b\n"})
+	result := r.run(`echo "$USERS_OWN/$PROVIDER_KEY" > a; chmod +x a; rm b; echo n > new; ln -s a link`, "host", true)
+	r.says(result, "exit code 0 (ran on the host)", "a, b (deleted), link (new), new (new)")
+	r.onDisk("a", "mine/\n")
+	r.hasHunks("")
+	r.prints("cat a", "mine/\n")
+	_, err := r.space.Undo(t.Context(), result.Undo, false)
+	r.ok(err)
+	r.prints("ls -F; cat a b", "a\nb\na\nb\n")
+}
+
+// bufferEditor applies edits to a buffer, and does not save.
+type bufferEditor struct{ *workspace.Workspace }
+
+func (e bufferEditor) Apply(_ context.Context, abs, _, after string) error {
+	e.ChangeBuffer(abs, after)
+	return nil
+}
+
+func TestHostCommandRefusesWhileAnAcceptIsUnsaved(t *testing.T) {
+	r := newCommandRig(t, sandbox.None, map[string]string{"open.txt": "a\n"})
+	r.space.SetEditor(bufferEditor{r.space})
+	r.space.OpenBuffer(filepath.Join(r.root, "open.txt"), "a\n")
+	r.draft("open.txt", "b\n")
+	action, err := r.prepare(0, "command", "touch ran", "host", true)
+	r.ok(err)
+	_, err = r.view.Accept(t.Context(), workspace.Selection{}, false)
+	r.ok(err)
+	if _, err := action.Run(t.Context(), func(string) {}); err == nil || !strings.Contains(err.Error(), "open.txt") {
+		t.Errorf("want a refusal that names the file, got %v", err)
+	}
+}
+
+func TestDependencyFolders(t *testing.T) {
+	r := newCommandRig(t, sandbox.Native, map[string]string{"package.json": "{\n}\n"})
+	r.run("true")
+	packages := map[string]string{}
+	for i := range 1001 {
+		packages[fmt.Sprintf("node_modules/p%d/%d", i/100, i)] = "real\n"
+	}
+	testenv.Write(t, r.root, packages)
+	r.prints("echo mine > node_modules/p0/0; cat node_modules/p0/1", "real\n")
+	r.prints("cat node_modules/p0/0", "mine\n")
+	r.onDisk("node_modules/p0/0", "real\n")
+	r.run("mkdir node_modules/added; echo added > node_modules/added/x; echo newer > node_modules/p0/0", "host", true)
+	r.prints("cat node_modules/added/x node_modules/p0/0", "added\nnewer\n")
+	r.hasHunks("")
+}
+
+func TestInstallsExistOnlyInTheSandbox(t *testing.T) {
+	testenv.Tool(t, "npm")
+	r := newCommandRig(t, sandbox.Native, map[string]string{
+		"app/package.json": "{\n  \"name\": \"app\"\n}\n", "dep/package.json": `{"name":"dep","version":"1.0.0"}`,
+	})
+	const install = "npm install --offline --no-audit ../dep"
+	r.says(r.run(install+" && ls", "directory", "app"), "exit code 0", "only in the sandbox")
+	r.ok(r.Close())
+	r.Runner = tools.NewRunner(r.space, r.view, r.options)
+	if got := r.Installed(); !slices.Equal(got, []string{"cd app && " + install}) {
+		t.Errorf("installed: %q", got)
+	}
+	r.check(tools.Check{Command: "true", Overlay: search.Overlay{}})
+	r.prints("ls app/node_modules", "dep\n")
+	if _, err := os.Stat(filepath.Join(r.root, "app", "node_modules")); err == nil {
+		t.Error("it reached the real folder")
+	}
+	_, err := r.view.Reject(workspace.Selection{})
+	r.ok(err)
+	if got := r.Installed(); len(got) > 0 {
+		t.Errorf("after rejecting: %q", got)
+	}
+	r.says(r.run("test ! -e app/node_modules"), "exit code 0", "are gone")
+}
+
+// BenchmarkWarmCommand is a whole call of run_command with `true` in a small project that has a draft.
+func BenchmarkWarmCommand(b *testing.B) {
+	files := map[string]string{}
+	for i := range 50 {
+		files[fmt.Sprintf("d%d/f%d", i/10, i)] = "text\n"
+	}
+	r := newCommandRig(b, sandbox.Native, files)
+	testenv.Git(b, r.root, "init", "-q")
+	r.draft("d0/f0", "draft\n")
+	r.run("true")
+	var times []time.Duration
+	for b.Loop() {
+		began := time.Now()
+		r.run("true")
+		times = append(times, time.Since(began))
+	}
+	slices.Sort(times)
+	b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
+}

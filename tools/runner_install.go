@@ -1,0 +1,88 @@
+package tools
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"emend/sandbox"
+)
+
+// installers holds the words with which the commands that install dependencies begin, options aside.
+var installers = []string{
+	"npm install", "npm i", "npm add", "npm ci", "npm update", "pnpm install", "pnpm i", "pnpm add", "pnpm update",
+	"yarn install", "yarn add", "yarn upgrade", "bun install", "bun i", "bun add",
+	"pip install", "uv pip install", "uv pip sync", "uv add", "uv sync", "poetry install", "poetry add", "pipenv install",
+	"pdm install", "pdm add", "go get", "cargo add", "bundle install", "bundle add", "gem install", "composer install",
+	"composer require", "mix deps.get", "dotnet add", "dotnet restore",
+}
+
+// installCommands returns what the user would have to run for real to install what a command line installs.
+func installCommands(c sandbox.Command) []string {
+	var found []string
+	needsContext := false
+	eachNode(c.Line, func(node syntax.Node) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok {
+			return
+		}
+		words := commandWords(call)
+		line := strings.Join(words, " ") + " "
+		if line == "yarn " || slices.ContainsFunc(installers, func(prefix string) bool { return strings.HasPrefix(line, prefix+" ") }) {
+			found = append(found, c.Line[call.Pos().Offset():call.End().Offset()])
+		}
+		needsContext = needsContext || len(found) == 0 && (len(words) == 0 || slices.Contains([]string{"cd", "pushd", "source", ".", "python", "uv", "virtualenv"}, words[0]))
+	})
+	if needsContext && len(found) > 0 {
+		found = []string{strings.TrimSpace(c.Line)}
+	}
+	if dir := path.Clean(c.Directory); dir != "." {
+		quoted, _ := syntax.Quote(dir, syntax.LangBash)
+		for i := range found {
+			found[i] = "cd " + quoted + " && " + found[i]
+		}
+	}
+	return found
+}
+
+// commandWords returns the program's plain name and the arguments that are not options.
+func commandWords(call *syntax.CallExpr) (words []string) {
+	for _, arg := range call.Args {
+		if word := arg.Lit(); !strings.HasPrefix(word, "-") {
+			words = append(words, word)
+		}
+	}
+	if len(words) == 0 || words[0] == "." {
+		return words
+	}
+	words[0] = strings.TrimRight(strings.TrimSuffix(path.Base(words[0]), ".exe"), "0123456789.")
+	if words[0] == "python" && len(words) > 1 && words[1] == "pip" {
+		return words[1:]
+	}
+	return words
+}
+
+// eachNode visits nothing in a line that does not parse.
+func eachNode(line string, visit func(syntax.Node)) {
+	if file, err := syntax.NewParser().Parse(strings.NewReader(line), ""); err == nil {
+		syntax.Walk(file, func(node syntax.Node) bool { visit(node); return true })
+	}
+}
+
+func (r *Runner) noteInstalls(c sandbox.Command, m *merge) {
+	installs := installCommands(c)
+	if len(installs) == 0 || strings.Contains(c.Line, r.Scratch()) {
+		return
+	}
+	overlay, err := r.view.Overlay()
+	if err == nil {
+		err = r.shadow.AddInstalls(overlay, installs...)
+	}
+	note := "What this installs exists only in the sandbox."
+	if err != nil {
+		note += " That could not be recorded: " + err.Error()
+	}
+	m.notes = append(m.notes, note)
+}
