@@ -1,6 +1,7 @@
 package memory_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -108,6 +109,24 @@ func TestRefusalsAndReadsCreateNothing(t *testing.T) {
 		t.Errorf("created %v", entries)
 	}
 	add(t, s, strings.Repeat("é", 8192), false)
+}
+
+func TestAFullMemoryRefusesAndLosesNothing(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, memory.Options{Dir: dir})
+	add(t, s, "the oldest fact", false)
+	db, err := sql.Open("sqlite", filepath.Join(dir, "memory.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.Exec(`WITH n(i) AS (SELECT 1 UNION SELECT i+1 FROM n WHERE i < 1998) INSERT INTO facts (user, project, text, created) SELECT '', '', i, 0 FROM n`); err != nil {
+		t.Fatal(err)
+	}
+	add(t, s, "the last that fits", false)
+	_, err = s.Add(t.Context(), "one too many", false)
+	fails(t, err, "limit of 2000")
+	finds(t, s, "oldest", "the oldest fact")
 }
 
 func TestADamagedFileIsNamedAndKept(t *testing.T) {

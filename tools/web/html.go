@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"codeberg.org/readeck/go-readability/v2"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
@@ -49,7 +48,7 @@ func fromHTML(source string, u *url.URL) (page, error) {
 	case password && size < wallText && first(doc, "pre") == nil:
 		return page{}, errLogin
 	}
-	content := mainContent(doc, u)
+	content := mainContent(doc)
 	markAnchor(content, fragment)
 	markdown, err := toMarkdown(content, u)
 	if err != nil {
@@ -106,20 +105,24 @@ func toMarkdown(content *html.Node, u *url.URL) (string, error) {
 	return strings.TrimSpace(string(markdown)), err
 }
 
-// mainContent trusts a page that marks its own content. Readability is made for articles: on reference pages it
-// discards lists of links and signatures, so its choice stands only if it kept every code block and enough text.
-func mainContent(doc *html.Node, u *url.URL) *html.Node {
-	if marked := all(doc, "main, [role=main]"); len(marked) > 0 && len(textOf(marked[0])) >= shellText {
-		return marked[0]
+// mainContent trusts a page that marks its own content. A weaker sign counts only if it holds most of the text and
+// every code block: some clutter costs a model less than a missing signature.
+func mainContent(doc *html.Node) *html.Node {
+	if marked := first(doc, "main, [role=main]"); len(textOf(marked)) >= shellText {
+		return marked
 	}
-	parser := readability.NewParser()
-	parser.KeepClasses = true // they name a code block's language
-	parser.MaxElemsToParse = 20_000
-	article, err := parser.ParseDocument(doc, u)
-	if err != nil || article.Node == nil || len(all(article.Node, "pre")) < len(all(doc, "pre")) || 3*len(textOf(article.Node)) < len(textOf(doc)) {
-		return doc
+	size, blocks := len(textOf(doc)), len(all(doc, "pre"))
+	for _, selector := range []string{"article", ".post, .entry-content, .markdown-body", "#content, #main, #main-content", ".content, .main, .document"} {
+		if n := first(doc, selector); n != nil && 2*len(textOf(n)) > size && len(all(n, "pre")) == blocks {
+			return n
+		}
 	}
-	return article.Node
+	for _, n := range all(doc, "aside, footer, #sidebar, .sidebar, #footer, .footer, #toc") {
+		if 2*len(textOf(n)) < size && first(n, "pre") == nil {
+			n.Parent.RemoveChild(n)
+		}
+	}
+	return doc
 }
 
 func all(n *html.Node, selector string) []*html.Node {

@@ -24,6 +24,7 @@ func TestFormats(t *testing.T) {
 		"article": {"text/html", `<div class="sidebar"><a href="/a">Popular posts</a></div><div class="post">` + prose + `</div>`, []string{"one token at a time", "!Popular posts"}},
 		"names stay as they are": {"text/html", `<h2>with_capacity(v: Vec&lt;T&gt;)<a href="#x">§</a></h2><pre>a &amp;lt; b<button>copy</button></pre><a href=/v title=Hover>Vec</a>`,
 			[]string{"## with_capacity(v: Vec<T>)\n", "a &lt; b\n```", "[Vec](https://site.test/v)"}},
+		"no landmarks":           {"text/html", `<div id=sidebar>Popular posts</div><article>A teaser</article>` + prose + `<aside><pre>make test</pre></aside>`, []string{"one token at a time", "make test", "!Popular posts"}},
 		"short":                  {"text/html", `<h1>It works</h1>`, []string{"It works"}},
 		"latin-1":                {"text/html; charset=iso-8859-1", "<p>caf\xe9</p>", []string{"café"}},
 		"charset in meta":        {"text/html", "<meta charset=shift_jis><p>\x93\xfa\x96\x7b</p>", []string{"日本"}},
