@@ -105,6 +105,12 @@ func TestInput(t *testing.T) {
 	}, all...)
 }
 
+func TestWriteGivesUpOnACommandThatDoesNotRead(t *testing.T) {
+	p, _ := prepare(t, sandbox.None).open().start(sandbox.Command{Line: "sleep 300", KeepStdin: true})
+	_, err := p.Write(make([]byte, 1<<20))
+	wantError(t, err, "not reading")
+}
+
 func TestNothingWaitsForAPerson(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		t.Setenv("PAGER", "less")
@@ -198,12 +204,21 @@ func TestServerAnswersALaterCommand(t *testing.T) {
 	}, all...)
 }
 
-func TestCloseEndsEverything(t *testing.T) {
+func TestKillAllAndCloseEndEverything(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		s := newSleeper()
 		p, _ := f.open().start(sandbox.Command{Line: s.scatter()})
 		f.prints(fmt.Sprintf("setsid %s &", s), "")
 		s.await(t, 5)
+		check(t, f.box.KillAll())
+		if n := s.count(); n != 0 {
+			t.Errorf("%d survivors of KillAll", n)
+		}
+		wantEnding(t, p.Wait(), sandbox.Stopped)
+		f.prints("echo open", "open\n")
+
+		p, _ = f.start(sandbox.Command{Line: s.scatter()})
+		s.await(t, 4)
 		check(t, f.box.Close())
 		if n := s.count(); n != 0 {
 			t.Errorf("%d survivors", n)
@@ -290,7 +305,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	dir, err := os.MkdirTemp("", "user")
 	check(t, err)
 	defer func() { check(t, sandbox.RemoveAll(dir)) }()
-	cmd := exec.Command("/proc/self/exe", "-test.run=/^native$", "-test.skip=Docker|Postgres|Toolchain$", "-test.v")
+	cmd := exec.Command("/proc/self/exe", "-test.run=/^native$", "-test.skip=Docker|Postgres|Toolchain$|GivesUp", "-test.v")
 	cmd.Env = append(os.Environ(), "TMPDIR="+dir)
 	if out, err := asNobody(t, cmd, dir).CombinedOutput(); err != nil || !bytes.Contains(out, []byte("--- PASS: TestTheRealFolderCannotChange/native")) {
 		t.Errorf("%v\n%s", err, out)

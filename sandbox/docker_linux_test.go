@@ -201,7 +201,7 @@ func TestDockerBuildsTheDefaultImageOnce(t *testing.T) {
 	var progress []string
 	f.spec.Progress = func(line string) { progress = append(progress, line) }
 	f.settings.Image, f.settings.BaseImage = "", "emend-test-base"
-	f.open().prints("grep -ow -e git -e curl -e golang-go -e nodejs -e python3-venv /asked", "git\ngolang-go\nnodejs\npython3-venv\n")
+	f.open().prints("tr ' ' '\n' < /asked | grep -xE 'git|curl|golang-go|nodejs|python3-venv'", "git\ngolang-go\nnodejs\npython3-venv\n")
 	if said := strings.Join(progress, "\n"); !strings.HasPrefix(said, "Building the sandbox image on emend-test-base") || !strings.Contains(said, "\ninstall -y") {
 		t.Errorf("progress:\n%s", said)
 	}

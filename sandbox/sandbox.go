@@ -95,6 +95,8 @@ type Box interface {
 	Root() string
 	// Start runs a command. If ctx ends before it does, it and all that it started are killed.
 	Start(ctx context.Context, c Command) (Process, error)
+	// KillAll kills every process, and waits for that. The Box stays open.
+	KillAll() error
 	// Close kills whatever still runs, and waits for it.
 	Close() error
 }
@@ -134,7 +136,7 @@ type Ending string
 const (
 	TimedOut         Ending = "timeout"
 	Cancelled        Ending = "cancelled" // its context was
-	Stopped          Ending = "stopped"   // by Kill or Close
+	Stopped          Ending = "stopped"   // by Kill, KillAll or Close
 	Signalled        Ending = "signal"
 	OutOfMemory      Ending = "memory"
 	TooManyProcesses Ending = "processes"

@@ -27,7 +27,8 @@ type box struct {
 	plan    blueprint
 	main    *cell
 	release func()
-	tags    atomic.Int64
+	tags    atomic.Int64 // the last one given out, less firstTag
+	stopped atomic.Int64 // commands up to this one were ended by KillAll
 	closed  atomic.Bool
 
 	mu     sync.Mutex
@@ -152,6 +153,19 @@ func (x *box) cellFor(ctx context.Context, online bool) (*cell, error) {
 	}
 	x.online = c
 	return c, nil
+}
+
+func (x *box) KillAll() error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.stopped.Store(x.tags.Load())
+	if x.online != nil {
+		x.online.kill("all")
+	}
+	if x.main.kill("all"); !x.main.alive() {
+		return sandbox.ErrClosed
+	}
+	return nil
 }
 
 func (x *box) Close() (err error) {

@@ -27,6 +27,8 @@ var runScript string
 // firstTag is far from any limit that someone would set on purpose.
 const firstTag = 1_700_000_000
 
+func tagOf(number int64) string { return strconv.FormatInt(firstTag+number, 10) }
+
 func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, error) {
 	dir, err := process.Check(ctx, c)
 	if err != nil {
@@ -36,7 +38,8 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 	if err != nil {
 		return nil, err
 	}
-	tag := strconv.FormatInt(firstTag+x.tags.Add(1), 10)
+	number := x.tags.Add(1)
+	tag := tagOf(number)
 	conn, err := x.attach(ctx, in, c, tag, dir)
 	if err != nil {
 		if !x.main.alive() {
@@ -72,7 +75,7 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 	}
 	exited, over := make(chan sandbox.Exit, 1), make(chan struct{})
 	go func() {
-		exited <- x.outcome(in, stdout)
+		exited <- x.outcome(in, number, stdout)
 		close(over)
 	}()
 	kill := func() {
@@ -114,17 +117,20 @@ func (x *box) attach(ctx context.Context, in *cell, c sandbox.Command, tag, dir 
 }
 
 // outcome waits for run.sh to report.
-func (x *box) outcome(in *cell, stdout *process.Stream) sandbox.Exit {
+func (x *box) outcome(in *cell, number int64, stdout *process.Stream) sandbox.Exit {
 	note, _ := stdout.Note()
 	var code, complaint, memoryBefore, processesBefore, memory, processes int
 	_, err := fmt.Sscan(note, &code, &complaint, &memoryBefore, &processesBefore, &memory, &processes)
 	limits := x.backend.resources
 	const signalled, killed = 128, 128 + 9
 	switch {
-	case x.closed.Load():
+	case x.closed.Load() || number <= x.stopped.Load():
 		return process.Killed(sandbox.Stopped, "")
-	case err != nil:
-		return x.unreported(in)
+	case err != nil: // run.sh was killed; whether the keeper answers shows if the container was too
+		if in.kill(tagOf(number)); in.alive() {
+			return process.Killed(sandbox.Signalled, "")
+		}
+		return process.Killed(sandbox.Lost, "")
 	case memory > memoryBefore && code == killed:
 		return process.Killed(sandbox.OutOfMemory, process.Size(limits.Memory))
 	}
@@ -138,16 +144,6 @@ func (x *box) outcome(in *cell, stdout *process.Stream) sandbox.Exit {
 		exit.Detail = fmt.Sprintf("the limit of %d processes was reached", *limits.PidsLimit)
 	}
 	return exit
-}
-
-// unreported explains a command whose run.sh was killed.
-func (x *box) unreported(in *cell) sandbox.Exit {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	if state, err := x.engine.ContainerInspect(ctx, in.id); err == nil && state.State.Running && in.alive() {
-		return process.Killed(sandbox.Signalled, "")
-	}
-	return process.Killed(sandbox.Lost, "")
 }
 
 // A greeter takes the first line of the output, in which run.sh says whether it has started.

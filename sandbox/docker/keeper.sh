@@ -19,13 +19,14 @@ fi
 printf 'ready '
 command -v bash || echo /bin/sh
 
-# Sends signal $2 to the live processes with tag $1, and lists them in $found.
+# Sends signal $2 to the live processes with tag $1, or to all, and lists them in $found.
 signal() {
 	found=
 	for dir in /proc/[0-9]*; do
+		case $dir in /proc/1 | /proc/$$) continue ;; esac
 		while read -r _ what kind soft _; do
 			[ "$what $kind" = "file locks" ] || continue
-			if [ "$soft" = "$1" ] && read -r stat <"$dir/stat"; then
+			if { [ "$1" = "$soft" ] || [ "$1" = all ]; } && read -r stat <"$dir/stat"; then
 				kill "-$2" "${dir#/proc/}"
 				case ${stat##*) } in Z*) ;; *) found="$found $dir" ;; esac
 			fi

@@ -24,15 +24,14 @@ run() {
 	trap : HUP INT TERM
 	count
 	emend_before="$emend_memory $emend_processes"
-	emend_said=$(
+	emend_said=$(exec /bin/sh -c '
 		trap : HUP INT TERM
-		exec 2>&1
+		[ -z "$BASH_VERSION" ] || set +o posix
 		(
 			{ ulimit -S -x "$1" || ulimit -S -w "$1"; } 2>/dev/null
 			exec "$2" -c "$5" >&3 2>&4 3>&- 4>&-
 		)
-		exit $?
-	)
+		exit $?' emend "$@" 2>&1)
 	emend_code=$?
 	count
 	[ "$4" = 1 ] && printf '%s\n' "$emend_marker" >&4

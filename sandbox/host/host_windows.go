@@ -106,8 +106,14 @@ func (b *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 
 func (b *box) Close() error {
 	b.mu.Lock()
-	defer b.mu.Unlock()
 	b.closed = true
+	b.mu.Unlock()
+	return b.KillAll()
+}
+
+func (b *box) KillAll() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for _, j := range b.jobs {
 		j.kill()
 	}

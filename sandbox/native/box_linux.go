@@ -72,7 +72,7 @@ func (b *backend) launchWithFallback(ctx context.Context, spec sandbox.Spec) (*s
 			retried = true
 			continue
 		}
-		blamed := blame(l.plan, err.Error())
+		blamed := b.blame(ctx, l.plan)
 		if len(blamed) == 0 {
 			return nil, err
 		}
@@ -80,18 +80,17 @@ func (b *backend) launchWithFallback(ctx context.Context, spec sandbox.Spec) (*s
 	}
 }
 
-// blame returns the sources of the overlays that a complaint may be about.
-func blame(plan *mounts.Plan, said string) []string {
-	var all []string
+// blame tries each overlay alone, since bubblewrap does not say which one failed.
+func (b *backend) blame(ctx context.Context, plan *mounts.Plan) (refused []string) {
 	for _, m := range plan.Mounts {
-		if m.Kind == mounts.Overlay && strings.Contains(said, "overlay") {
-			if strings.Contains(said, m.Upper()) {
-				return []string{m.Source}
-			}
-			all = append(all, m.Source)
+		if m.Kind != mounts.Overlay {
+			continue
+		}
+		if _, err := b.try(ctx, "true", "--overlay-src", m.Source, "--overlay", m.Upper(), m.Work(), "/probe"); err != nil {
+			refused = append(refused, m.Source)
 		}
 	}
-	return all
+	return refused
 }
 
 func (b *backend) launch(ctx context.Context, spec sandbox.Spec, l *layout, info sandbox.Info) (*supervised.Box, error) {

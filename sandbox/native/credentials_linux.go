@@ -33,7 +33,7 @@ func (l *layout) hideCredentials() (err error) {
 	paths := slices.Clone(credentials)
 	cleaned := slices.Clone(settings)
 	for _, m := range l.plan.Mounts {
-		if m.Kind != mounts.Writable && m.Source != "" && !packaged(m.Source) && !mounts.Within(m.Target, l.spec.Workspace) {
+		if (m.Kind == mounts.Overlay || m.Kind == mounts.ReadOnly) && !packaged(m.Source) && !mounts.Within(m.Target, l.spec.Workspace) {
 			paths = append(paths, filepath.Join(m.Source, ".env"))
 			for _, name := range []string{"etc/npmrc", "pip.conf", ".condarc"} {
 				cleaned = append(cleaned, filepath.Join(m.Source, name))
@@ -57,8 +57,8 @@ var (
 	mavenLogins = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?is)<servers>.*?</servers>|<[\w.-]*(?:pass|token|secret|key)[\w.-]*>[^<]*</[\w.-]+>`)
 	})
-	// A name, then = or ": " or, as yarn writes it, a space and a quote.
-	assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*([^\s\[<][^=]*?)\s*(?:=|: | ")`) })
+	// A name, then = or a colon or, as yarn writes it, a space and a quote.
+	assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*([^\s\[<][^=]*?)\s*(?:=|: | ")|^[\w.-]+:`) })
 )
 
 // withoutLogins removes from a settings file each setting that is named like a credential, and
@@ -68,14 +68,15 @@ func withoutLogins(data []byte) []byte {
 		return nil // UTF-16, which these tools do not read, and in which a login would go unseen
 	}
 	var kept strings.Builder
-	var inList, continued bool // within a dropped value of several lines
+	var inList, inString, continued bool // within a dropped value of several lines
 	for line := range strings.Lines(mavenLogins().ReplaceAllString(string(data), "")) {
 		text := strings.TrimSpace(line)
-		if !inList && !continued && !setsLogin(text) {
+		if !inList && !inString && !continued && !setsLogin(text) {
 			kept.WriteString(environ.StripLogins(line))
 			continue
 		}
 		inList = strings.HasSuffix(text, "[") || inList && !strings.HasSuffix(text, "]")
+		inString = inString != (strings.Count(text, `"""`)+strings.Count(text, "'''") == 1)
 		continued = strings.HasSuffix(text, `\`)
 	}
 	return []byte(kept.String())
@@ -87,5 +88,5 @@ func setsLogin(line string) bool {
 		return false
 	}
 	inlineTable := strings.Contains(line, "{") && environ.SecretName(line)
-	return inlineTable || environ.SecretName(name[1]) || strings.EqualFold(name[1], "gpgsign")
+	return inlineTable || environ.SecretName(name[0]) || strings.EqualFold(name[1], "gpgsign")
 }

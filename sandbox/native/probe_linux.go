@@ -136,38 +136,44 @@ func (b *backend) tryWrite(ctx context.Context, overlay bool) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	args, filter, err := isolation("3")
-	if err != nil {
-		return err
-	}
-	defer filter.Close()
-	var plan mounts.Plan
-	args = append(args, addSystem(&plan, programFolders)...)
-	args = append(args, mountArguments(&plan)...)
-	args = append(args, "--ro-bind", dir, "/probe/forbidden")
+	args := []string{"--ro-bind", dir, "/probe/forbidden"}
 	script := `true 2>/dev/null >/probe/forbidden/file || echo refused`
 	if overlay {
 		args = append(args, "--overlay-src", dir, "--tmp-overlay", "/probe/copied")
 		script = `true >/probe/copied/file || exit; ` + script
 	}
+	out, err := b.try(ctx, script, args...)
+	if _, absent := os.Lstat(filepath.Join(dir, "file")); absent == nil {
+		return errors.New("bubblewrap let a forbidden write through")
+	}
+	if err == nil && out != "refused\n" {
+		return errors.New("bubblewrap did not refuse a forbidden write")
+	}
+	return err
+}
+
+// try runs a script in the smallest sandbox that has a shell and these mounts.
+func (b *backend) try(ctx context.Context, script string, extra ...string) (string, error) {
+	args, filter, err := isolation("3")
+	if err != nil {
+		return "", err
+	}
+	defer filter.Close()
+	var plan mounts.Plan
+	links := addSystem(&plan, programFolders)
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, b.bwrap, append(args, "/bin/sh", "-c", script)...)
+	cmd := exec.CommandContext(ctx, b.bwrap, slices.Concat(args, links, mountArguments(&plan), extra, []string{"/bin/sh", "-c", script})...)
 	var said bytes.Buffer
 	cmd.Env, cmd.Dir, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = []string{}, "/", &said, []*os.File{filter}, time.Second
 	out, err := cmd.Output()
-	_, absent := os.Lstat(filepath.Join(dir, "file"))
 	switch {
-	case absent == nil:
-		return errors.New("bubblewrap let a forbidden write through")
 	case ctx.Err() != nil:
-		return fmt.Errorf("bubblewrap did not answer: %w", ctx.Err())
+		return "", fmt.Errorf("bubblewrap did not answer: %w", ctx.Err())
 	case err != nil:
-		return explain(cmp.Or(strings.TrimSpace(said.String()), "bwrap: "+err.Error()))
-	case string(out) != "refused\n":
-		return errors.New("bubblewrap did not refuse a forbidden write")
+		return "", explain(cmp.Or(strings.TrimSpace(said.String()), "bwrap: "+err.Error()))
 	}
-	return nil
+	return string(out), nil
 }
 
 // explain adds the next step to a complaint of bubblewrap's.

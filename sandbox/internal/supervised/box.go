@@ -41,6 +41,7 @@ type Box struct {
 	last    int
 	replies map[int]chan supervisor.Message
 	exits   map[int]chan sandbox.Exit
+	stopped int // commands up to this ID were ended by KillAll
 	closing bool
 	dead    bool
 }
@@ -140,7 +141,7 @@ func (b *Box) receive() {
 func (b *Box) outcome(m supervisor.Message) sandbox.Exit {
 	status := syscall.WaitStatus(m.Int(0))
 	switch limit := m.Fields[1]; {
-	case b.closing:
+	case m.ID <= b.stopped:
 		return process.Killed(sandbox.Stopped, "")
 	case limit == supervisor.MemoryLimit:
 		return process.Killed(sandbox.OutOfMemory, process.Size(b.options.Limits.Memory))
@@ -226,13 +227,22 @@ func Flag(on bool) string {
 	return "0"
 }
 
+// KillAll implements sandbox.Box.
+func (b *Box) KillAll() error {
+	b.mu.Lock()
+	b.stopped = b.last
+	b.mu.Unlock()
+	_, err := b.Call(supervisor.Kill, "0")
+	return err
+}
+
 // Close returns once the commands are dead. It does not wait for the supervisor, whose exit
 // unmounts overlays and so waits for the whole disk to be flushed.
 func (b *Box) Close() error {
 	b.mu.Lock()
 	b.closing = true
 	b.mu.Unlock()
-	_, _ = b.Call(supervisor.Kill, "0") // it fails only if the supervisor has gone
+	_ = b.KillAll() // it fails only if the supervisor has gone
 	b.Abandon()
 	return nil
 }
