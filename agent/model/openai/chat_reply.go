@@ -133,11 +133,11 @@ func (r *chatReply) addCall(d callDelta) {
 	}
 	if call == nil || d.ID != "" && call.ID != "" && d.ID != call.ID && d.Function.Name != "" ||
 		d.Function.Name != "" && len(d.Function.Arguments) > len(`""`) && json.Valid([]byte(call.arguments.String())) {
-		call = &chatCall{callDelta: d}
+		call = &chatCall{callDelta: callDelta{Index: d.Index}}
 		r.calls = append(r.calls, call)
 	}
 	call.ID, call.Function.Name = cmp.Or(call.ID, d.ID), cmp.Or(call.Function.Name, d.Function.Name)
-	if d.Extra != nil {
+	if len(d.Extra) > 0 && d.Extra[0] == '{' {
 		call.Extra = d.Extra
 	}
 	var piece string
@@ -153,7 +153,7 @@ func (r *chatReply) conclude() error {
 		return err
 	}
 	r.tags.flush(r.write)
-	if signed := r.state.Field != "" || r.state.Details != nil; signed {
+	if r.state.Field != "" || r.state.Details != nil {
 		x.Add(model.Part{Text: r.thinking.String(), Thinking: true, Opaque: wire.JSON(r.state)})
 	} else if r.thinking.Len() > 0 {
 		x.Add(model.Part{Text: r.thinking.String(), Thinking: true})

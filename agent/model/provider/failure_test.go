@@ -84,12 +84,12 @@ func TestOverflow(t *testing.T) {
 			`{"message":"This model's maximum context length is 8192 tokens."}`: 8192,
 			`{"error":"prompt too long; exceeded max context length"}`:          0,
 		} {
-			overflow, _ := errors.AsType[*model.OverflowError](t.fails("context", fake.Reply{Status: 400, Body: body}))
+			overflow, _ := errors.AsType[*model.OverflowError](t.fails("context", fake.Reply{Status: 400, Body: body}).err)
 			equal(t, "window", overflow.Window, window)
 		}
-		equal(t, "413", errors.Is(t.fails("", fake.Reply{Status: 413}), model.ErrOverflow), true)
+		equal(t, "413", errors.Is(t.fails("", fake.Reply{Status: 413}).err, model.ErrOverflow), true)
 		t.SetWindow(20)
-		overflow, _ := errors.AsType[*model.OverflowError](t.fails("does not fit"))
+		overflow, _ := errors.AsType[*model.OverflowError](t.fails("does not fit").err)
 		if t.config.Provider != "openai" { // which does not name it
 			equal(t, "window", overflow.Window, 20)
 		}
@@ -116,12 +116,12 @@ func TestErrorsBecomeAdviceAndAreNotRetried(t *testing.T) {
 			{fake.Reply{Status: 200, Body: "<html>Log in</html>"}, "did not answer with a stream"},
 			{fake.Reply{Status: 200, Body: `{"error":{"code":402,"message":"No credit"}}`}, "add credit"},
 		} {
-			t.lacks(t.fails(c.advice, c.reply).Error(), fake.Key)
+			t.lacks(t.fails(c.advice, c.reply).err.Error(), fake.Key)
 			equal(t, c.advice+": retries", len(t.retries), 0)
 		}
 		t.config.Key = "wrong-key-value"
 		t.restart()
-		t.lacks(t.fails("emend config set-key "+t.config.Provider).Error(), "wrong-key-value")
+		t.lacks(t.fails("emend config set-key "+t.config.Provider).err.Error(), "wrong-key-value")
 		equal(t, "refusals", len(t.Rejections()), 1)
 	})
 }
@@ -191,7 +191,7 @@ func TestUnreachableServers(t *testing.T) {
 		} {
 			t.config.BaseURL = base
 			t.restart()
-			t.lacks(t.fails(want).Error(), "hunter2")
+			t.lacks(t.fails(want).err.Error(), "hunter2")
 		}
 	})
 }

@@ -91,7 +91,7 @@ func TestAnthropicEnds(tt *testing.T) {
 	t := start(tt, "anthropic", "")
 	equal(t, "empty reply", t.step(fake.Reply{}).Stop, model.Done)
 	equal(t, "pause", t.step(fake.Reply{Text: "so", Finish: "pause_turn"}).Stop, model.Truncated)
-	equal(t, "overflow", errors.Is(t.fails("window", fake.Reply{Text: "so", Finish: "model_context_window_exceeded"}), model.ErrOverflow), true)
+	equal(t, "overflow", errors.Is(t.fails("window", fake.Reply{Text: "so", Finish: "model_context_window_exceeded"}).err, model.ErrOverflow), true)
 	t.fails("answered 400: No", stream(`{"type":"error","error":{"type":"invalid_request_error","message":"No"}}`))
 	equal(t, "version", t.last().Header.Get("anthropic-version"), "2026-10-21")
 	equal(t, "key for gateways", t.last().Header.Get("x-api-key"), fake.Key)
@@ -117,7 +117,7 @@ func TestResponsesEnds(tt *testing.T) {
 	t.step(stream(`{"type":"response.failed","response":{"error":{"code":"server_error","message":"Oops"}}}`),
 		stream(`{"type":"error","code":"rate_limit_exceeded","message":"Slow down"}`), fake.Reply{Text: "Looking.", Calls: read("a.go")})
 	t.holds(t.retries[0].Cause+t.retries[1].Cause, "500: Oops", "429: Slow down")
-	err := t.fails("", stream(`{"type":"response.failed","response":{"error":{"code":"context_length_exceeded","message":"Too long"}}}`))
+	err := t.fails("", stream(`{"type":"response.failed","response":{"error":{"code":"context_length_exceeded","message":"Too long"}}}`)).err
 	equal(t, "overflow", errors.Is(err, model.ErrOverflow), true)
 	t.holds(string(t.last().Body), `"phase":"commentary"`, `"prompt_cache_key":"session"`)
 
@@ -206,6 +206,6 @@ func TestOllamaDroppingMessagesIsAnOverflow(tt *testing.T) {
 	counted := func(tokens int) fake.Reply {
 		return stream(fmt.Sprintf(`{"system_fingerprint":"fp_ollama","choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}],"usage":{"prompt_tokens":%d}}`, tokens))
 	}
-	equal(t, "overflow", errors.Is(t.fails("OLLAMA_CONTEXT_LENGTH", counted(4096)), model.ErrOverflow), true)
+	equal(t, "overflow", errors.Is(t.fails("OLLAMA_CONTEXT_LENGTH", counted(4096)).err, model.ErrOverflow), true)
 	equal(t, "reply", t.step(counted(9100)).Message.Text(), "hi")
 }

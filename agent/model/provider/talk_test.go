@@ -105,14 +105,16 @@ func (t *talk) step(replies ...fake.Reply) model.Reply {
 	return reply
 }
 
-func (t *talk) fails(want string, replies ...fake.Reply) error {
+type failure struct{ err error }
+
+func (t *talk) fails(want string, replies ...fake.Reply) failure {
 	t.Helper()
 	reply, err := t.try(replies...)
 	if err == nil || len(reply.Message.Parts) > 0 {
 		t.Fatalf("got %+v, %v; want only an error", reply, err)
 	}
 	t.holds(err.Error(), want)
-	return err
+	return failure{err}
 }
 
 func (t *talk) last() fake.Request {

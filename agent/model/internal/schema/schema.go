@@ -141,9 +141,10 @@ func (a *adapter) node(raw json.RawMessage, path []string, required bool) json.R
 		o.set("type", kinds)
 	default:
 		o.take("type")
-		if a.subset == Plain {
+		switch a.subset {
+		case Plain:
 			o.fill(object{{"anyOf", json.RawMessage(anything)}})
-		} else if a.subset == Closed {
+		case Closed:
 			o.fill(object{{"anyOf", json.RawMessage("[" + scalars + "]")}})
 		}
 	}
