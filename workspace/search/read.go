@@ -21,7 +21,10 @@ const (
 var errTooLarge = errors.New("too large to search")
 
 // A reader reads one file after another into the same buffer.
-type reader struct{ buf []byte }
+type reader struct {
+	opener
+	buf []byte
+}
 
 var readers = sync.Pool{New: func() any { return &reader{buf: make([]byte, 4*firstRead)} }}
 
@@ -40,7 +43,7 @@ func (r *reader) text(t Tree, rel string) ([]byte, error) {
 	data := e.Data
 	if !laidOver {
 		var err error
-		if data, err = r.read(t.abs(rel)); err != nil {
+		if data, err = r.read(t, rel); err != nil {
 			return nil, err
 		}
 	}
@@ -54,8 +57,8 @@ func (r *reader) text(t Tree, rel string) ([]byte, error) {
 }
 
 // read returns a file's content, or only the start of a binary file.
-func (r *reader) read(path string) ([]byte, error) {
-	f, err := open(path)
+func (r *reader) read(t Tree, rel string) ([]byte, error) {
+	f, err := r.open(t, rel)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +68,8 @@ func (r *reader) read(path string) ([]byte, error) {
 		if n <= 0 {
 			return r.buf[:size], err
 		}
-		if size += n; size == firstRead && Binary(r.buf[:size]) {
+		// A read that stops short in the middle of a block has met the end, which spares asking again.
+		if size += n; size < end && size%512 != 0 && size <= maxFile || size == firstRead && Binary(r.buf[:size]) {
 			return r.buf[:size], nil
 		}
 		if size == len(r.buf) || size > maxFile {

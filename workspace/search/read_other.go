@@ -9,8 +9,12 @@ import (
 
 type file struct{ *os.File }
 
-func open(path string) (file, error) {
-	f, err := os.Open(path)
+type opener struct{}
+
+func (*opener) release() {}
+
+func (*opener) open(t Tree, rel string) (file, error) {
+	f, err := os.Open(t.abs(rel))
 	return file{f}, err
 }
 

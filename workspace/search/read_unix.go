@@ -2,16 +2,42 @@
 
 package search
 
-import "syscall"
+import "golang.org/x/sys/unix"
 
 // A file is a bare descriptor: os.File spends five more system calls on each open, to offer it to the poller.
 type file int
 
-func open(path string) (file, error) {
+// An opener holds the last file's folder open, so that the kernel looks up one name and not a whole path.
+type opener struct {
+	dir  string
+	fd   file
+	held bool
+}
+
+func (o *opener) open(t Tree, rel string) (file, error) {
+	dir, name := split(rel)
+	if !o.held || dir != o.dir {
+		o.release()
+		fd, err := openAt(unix.AT_FDCWD, t.abs(dir), unix.O_DIRECTORY)
+		if err != nil {
+			return 0, err
+		}
+		*o = opener{dir, fd, true}
+	}
+	// The flags matter if the file was swapped for a link or a pipe since it was listed.
+	return openAt(o.fd, name, unix.O_NOFOLLOW|unix.O_NONBLOCK)
+}
+
+func (o *opener) release() {
+	if o.held {
+		o.fd.close()
+	}
+	o.held = false
+}
+
+func openAt(dir file, path string, flags int) (file, error) {
 	for {
-		// The flags matter if the file was swapped for a link or a pipe since it was listed.
-		fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-		if err != syscall.EINTR {
+		if fd, err := unix.Openat(int(dir), path, unix.O_RDONLY|unix.O_CLOEXEC|flags, 0); err != unix.EINTR {
 			return file(fd), err
 		}
 	}
@@ -20,18 +46,18 @@ func open(path string) (file, error) {
 // read returns 0 and no error at the end.
 func (f file) read(buf []byte) (int, error) {
 	for {
-		if n, err := syscall.Read(int(f), buf); err != syscall.EINTR {
+		if n, err := unix.Read(int(f), buf); err != unix.EINTR {
 			return n, err
 		}
 	}
 }
 
 func (f file) size() int64 {
-	var st syscall.Stat_t
-	if syscall.Fstat(int(f), &st) != nil {
+	var st unix.Stat_t
+	if unix.Fstat(int(f), &st) != nil {
 		return 0
 	}
 	return st.Size
 }
 
-func (f file) close() { _ = syscall.Close(int(f)) }
+func (f file) close() { _ = unix.Close(int(f)) }

@@ -17,6 +17,8 @@ import (
 )
 
 const (
+	// batch is how many files a worker takes at once. Neighbours share a folder, which it then opens once.
+	batch = 32
 	// maxShown is how much of a matching line is returned.
 	maxShown = 300
 	// maxRedacted is how much of a long line is checked for secrets on each side of the match: enough that a secret
@@ -31,6 +33,9 @@ type Pattern struct {
 	// Redact, if set, hides secrets and keeps the line count. The pattern is matched against its result, so a search
 	// cannot confirm a guess at a secret either. It is called concurrently.
 	Redact func(rel, text string) string
+	// Withhold, if set, reports a file whose lines must never be returned. Unlike Tree.Skip it is asked only about
+	// files that match, so it may be slow. It is called concurrently.
+	Withhold func(rel string) bool
 }
 
 // A Match is a line. Text is valid UTF-8, and of a long line only the part around the match.
@@ -45,6 +50,8 @@ type Matches struct {
 	Lines []Match
 	// Next is the cursor of the following page, or "" on the last.
 	Next string
+	// Files counts the files that the query selects.
+	Files int
 	// TooLarge names the text files within this page's reach that were over the size limit, and so not searched.
 	TooLarge []string
 }
@@ -64,7 +71,8 @@ func (t Tree) Search(ctx context.Context, p Pattern, q Query) (Matches, error) {
 		return Matches{}, err
 	}
 	first, _ := slices.BinarySearch(files, after.Rel)
-	s := scan{tree: t, matcher: m, redact: p.Redact, after: after, limit: cmp.Or(q.Limit, defaultSearchLimit), files: files[first:]}
+	s := scan{Pattern: p, tree: t, matcher: m, after: after, limit: cmp.Or(q.Limit, defaultSearchLimit), files: files[first:]}
+	s.out.Files = len(files)
 	var wg sync.WaitGroup
 	for range min(workers(), len(s.files)) {
 		wg.Go(func() { s.work(ctx) })
@@ -88,9 +96,9 @@ func parseCursor(cursor string) (Match, error) {
 // A scan hands files to its workers in order. Whenever it stops, the files done are therefore the first ones, and
 // the page is the same however the work was shared.
 type scan struct {
+	Pattern
 	tree    Tree
 	matcher *matcher
-	redact  func(rel, text string) string
 	after   Match
 	limit   int
 	files   []string
@@ -103,30 +111,40 @@ type scan struct {
 func (s *scan) work(ctx context.Context) {
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
-	for s.found.Load() <= int64(s.limit) && ctx.Err() == nil {
-		i := int(s.taken.Add(1)) - 1
-		if i >= len(s.files) {
+	defer r.release()
+	for s.found.Load() <= int64(s.limit) {
+		from := int(s.taken.Add(batch)) - batch
+		if from >= len(s.files) {
 			return
 		}
-		rel := s.files[i]
-		data, err := r.text(s.tree, rel)
-		lines := s.file(ctx, rel, data)
-		if tooLarge := errors.Is(err, errTooLarge); tooLarge || len(lines) > 0 {
-			s.found.Add(int64(len(lines)))
-			s.mu.Lock()
-			if s.out.Lines = append(s.out.Lines, lines...); tooLarge {
-				s.out.TooLarge = append(s.out.TooLarge, rel)
+		var own Matches
+		for _, rel := range s.files[from:min(from+batch, len(s.files))] {
+			if ctx.Err() != nil {
+				return
 			}
-			s.mu.Unlock()
+			data, err := r.text(s.tree, rel)
+			if errors.Is(err, errTooLarge) {
+				own.TooLarge = append(own.TooLarge, rel)
+			}
+			if own.Lines = append(own.Lines, s.file(ctx, rel, data)...); len(own.Lines) > s.limit {
+				break // the page ends here or sooner
+			}
 		}
+		s.found.Add(int64(len(own.Lines)))
+		s.mu.Lock()
+		s.out.Lines, s.out.TooLarge = append(s.out.Lines, own.Lines...), append(s.out.TooLarge, own.TooLarge...)
+		s.mu.Unlock()
 	}
 }
 
 func (s *scan) file(ctx context.Context, rel string, data []byte) []Match {
 	lines := s.lines(ctx, rel, data)
+	if len(lines) > 0 && s.Withhold != nil && s.Withhold(rel) {
+		return nil
+	}
 	// A key block is a secret only as a whole, and no single line of it looks like one.
-	if len(lines) > 0 && s.redact != nil && bytes.Contains(data, []byte("PRIVATE KEY")) {
-		return s.lines(ctx, rel, []byte(s.redact(rel, string(data))))
+	if len(lines) > 0 && s.Redact != nil && bytes.Contains(data, []byte("PRIVATE KEY")) {
+		return s.lines(ctx, rel, []byte(s.Redact(rel, string(data))))
 	}
 	return lines
 }
@@ -148,11 +166,14 @@ func (s *scan) lines(ctx context.Context, rel string, data []byte) (out []Match)
 
 func (s *scan) show(rel string, line []byte) (string, bool) {
 	at := s.matcher.index(line)
-	if at >= 0 && s.redact != nil {
+	if at >= 0 && s.Redact != nil {
 		from, to := max(at-maxRedacted, 0), min(at+maxRedacted, len(line))
-		if safe := s.redact(rel, string(line[from:to])); safe != string(line[from:to]) {
+		if safe := s.Redact(rel, string(line[from:to])); safe != string(line[from:to]) {
+			cut := to < len(line)
 			line = []byte(safe)
-			at = s.matcher.index(line)
+			if at = s.matcher.index(line); cut && at > len(line)-maxRedacted/2 {
+				return "", false // a secret that the cut went through may not have been recognised
+			}
 		}
 	}
 	if at < 0 {

@@ -86,9 +86,9 @@ func TestFilteringAndPagingLoseNothing(t *testing.T) {
 	}
 	files := map[string]string{}
 	var names []string
-	for i := range 12 {
+	for i := range 80 {
 		names = append(names, fmt.Sprintf("f%02d", i))
-		files[names[i]] = join(60, "a", "b", "Z", "z", "ab", "é", "É", " ", "\n", "\n")
+		files[names[i]] = join(12, "a", "b", "Z", "z", "ab", "é", "É", " ", "\n", "\n")
 	}
 	tree := search.Tree{Root: project(t, files)}
 	for range 300 {
