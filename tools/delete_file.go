@@ -1,0 +1,46 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+
+	"emend/workspace"
+)
+
+type deleteFileArgs struct {
+	Path string `json:"path"`
+}
+
+func (f *Files) deleteFile() Tool {
+	return Define("delete_file",
+		"Delete a file that you have read.",
+		`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"],"additionalProperties":false}`,
+		Edit, func(_ context.Context, a deleteFileArgs) (*Action, error) {
+			t, err := f.removable(a.Path)
+			if err != nil {
+				return nil, err
+			}
+			return f.drafting("delete "+t.name, func(ctx context.Context) (Result, error) { return f.delete(ctx, t) }, t), nil
+		})
+}
+
+func (f *Files) delete(ctx context.Context, t fileTarget) (Result, error) {
+	if t.link {
+		return f.propose("Deleted the link "+t.Rel+".", workspace.Change{Path: t.Rel, Delete: true})
+	}
+	file, err := f.v.Read(t.Rel)
+	if err != nil {
+		if f.isFolder(t) {
+			return Result{}, fmt.Errorf("%s is a folder: delete its files one by one, or run rm -r", t.Rel)
+		}
+		return Result{}, f.cannotChange(ctx, t, err)
+	}
+	if err := f.mayDiscard(t.Rel, file.Data); err != nil {
+		return Result{}, err
+	}
+	out, err := f.propose("Deleted "+t.Rel+".", workspace.Change{Path: t.Rel, Before: file.Data, Delete: true})
+	if err == nil && !out.Failed {
+		f.forget(t.Rel)
+	}
+	return out, err
+}

@@ -1,0 +1,122 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"emend/tools/internal/edit"
+	"emend/workspace"
+)
+
+// Blobs keeps the content that the model has seen, so that a later turn can show it what changed.
+type Blobs interface {
+	PutBlob(data []byte) (hash string, err error)
+	Blob(hash string) ([]byte, error)
+}
+
+// FileOptions configure the file tools. All are optional.
+type FileOptions struct {
+	// Scratch is a folder outside the workspace that may be read without asking.
+	Scratch string
+	// Seen is every Result.Seen of the conversation so far, merged. Its values are opaque.
+	Seen  map[string]string
+	Blobs Blobs
+	// Redact hides secrets and keeps the line count. It is called concurrently.
+	Redact func(path, text string) string
+	// Unreadable reports a file that read_file would not show without asking, so that a search must not show it either.
+	// It is called concurrently, with paths in the form of Action.Paths.
+	Unreadable func(path string) bool
+}
+
+// Files are the tools that read the view and change the draft. Make one for each turn, since the budgets for stale
+// edits are per turn. Calls that only read may run in parallel.
+type Files struct {
+	w *workspace.Workspace
+	v *workspace.View
+	o FileOptions
+
+	mu sync.Mutex
+	// known is what the model knows of each file, and unreported the paths whose entry no Result has carried yet.
+	known      map[string]*fileKnowledge
+	unreported map[string]bool
+}
+
+// NewFiles returns the file tools over v.
+func NewFiles(w *workspace.Workspace, v *workspace.View, o FileOptions) *Files {
+	f := &Files{w: w, v: v, o: o, known: map[string]*fileKnowledge{}, unreported: map[string]bool{}}
+	for rel, value := range o.Seen {
+		if value != "" {
+			f.known[rel] = parseKnowledge(value)
+		}
+	}
+	return f
+}
+
+// Tools returns the seven file tools.
+func (f *Files) Tools() []Tool {
+	return []Tool{f.readFile(), f.listFiles(), f.searchCode(), f.editFile(), f.writeFile(), f.deleteFile(), f.moveFile()}
+}
+
+func (f *Files) redact(path, text string) string {
+	if f.o.Redact == nil {
+		return text
+	}
+	return f.o.Redact(path, text)
+}
+
+func (f *Files) editable(rel string, data []byte) edit.File {
+	return edit.File{Data: data, Redact: func(text string) string { return f.redact(rel, text) }}
+}
+
+// drafting makes the Action of a tool that changes the draft. run holds the lock.
+func (f *Files) drafting(title string, run func(context.Context) (Result, error), targets ...fileTarget) *Action {
+	a := &Action{Effect: Edit, Title: title}
+	for _, t := range targets {
+		a.Paths = append(a.Paths, t.name)
+		if t.caution != "" {
+			a.Caution = t.caution
+		}
+	}
+	a.Run = func(ctx context.Context, _ func(string)) (Result, error) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		res, err := run(ctx)
+		if err == nil {
+			res.Seen = f.report()
+		}
+		return res, err
+	}
+	return a
+}
+
+// propose adds changes to the draft. done is what to tell the model if they stand.
+func (f *Files) propose(done string, changes ...workspace.Change) (Result, error) {
+	hunks, err := f.v.Propose(changes...)
+	if err != nil {
+		return Result{}, err
+	}
+	if i := slices.IndexFunc(hunks, func(h workspace.Hunk) bool { return h.State == "conflict" }); i >= 0 {
+		return Result{Hunks: hunks, Failed: true, Text: fmt.Sprintf(
+			"%s: the user changed %s at line %d in the same moment. Their text stays, and yours is held as a conflict. Read the file again.",
+			staleFile, hunks[i].Path, hunks[i].Line)}, nil
+	}
+	return Result{Text: done, Hunks: hunks}, nil
+}
+
+// cannotChange explains why a file could not be loaded for a change.
+func (f *Files) cannotChange(ctx context.Context, t fileTarget, err error) error {
+	if errors.Is(err, workspace.ErrTooLarge) {
+		return fmt.Errorf("%s is over the limit of %d MB for a file in the draft", t.name, edit.MaxSize>>20)
+	}
+	return f.cannotRead(ctx, t, err)
+}
+
+func countOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

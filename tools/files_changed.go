@@ -1,0 +1,131 @@
+package tools
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"emend/tools/internal/edit"
+	"emend/workspace/search"
+)
+
+const (
+	// maxChangeShown and maxChangesShown bound the diffs that the model gets unasked, for one file and for all.
+	maxChangeShown, maxChangesShown = 2000, 6000
+	// maxChangesNamed is how many changed files one note names.
+	maxChangesNamed = 30
+)
+
+// Changed returns a note of what changed in the files that the model has seen, other than through these tools, or "".
+// It reports each change once, and costs a stat for a file that has not changed.
+func (f *Files) Changed() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.known) == 0 {
+		return ""
+	}
+	overlay, err := f.v.Overlay()
+	if err != nil {
+		return "" // the next call of a tool meets the same error, and reports it
+	}
+	var suspects, notes []string
+	for rel, k := range f.known {
+		if k.hash == "" {
+			continue
+		}
+		if stamp := f.stamp(rel, overlay); !stamp.same(k.checked) {
+			suspects, k.checked = append(suspects, rel), stamp
+		}
+	}
+	slices.Sort(suspects)
+	size := 0
+	for _, rel := range suspects {
+		if note := f.news(rel, size < maxChangesShown); note != "" {
+			notes, size, f.unreported[rel] = append(notes, note), size+len(note), true
+		}
+	}
+	if len(notes) == 0 {
+		return ""
+	}
+	if more := len(notes) - maxChangesNamed; more > 0 {
+		notes = append(notes[:maxChangesNamed], "And "+countOf(more, "more file")+".")
+	}
+	return "These files changed since you last saw them, by the user's hand or through a command. Keep these changes.\n" + strings.Join(notes, "\n")
+}
+
+// news words a change to rel that the model has not heard of, and counts it as told.
+func (f *Files) news(rel string, withDiff bool) string {
+	k := f.known[rel]
+	heard := k.latest()
+	file, err := f.v.Read(rel)
+	if errors.Is(err, fs.ErrNotExist) && heard != toldGone {
+		k.told = toldGone
+		return rel + " is gone."
+	}
+	if err != nil || file.Hash == heard {
+		return ""
+	}
+	k.told = file.Hash
+	f.keep(rel, file.Data)
+	if withDiff {
+		if diff := f.difference(rel, heard, file.Data); diff != "" {
+			return rel + ":\n" + diff
+		}
+	}
+	return rel + " changed: read it again before you edit it."
+}
+
+// difference shows how a file went from the content with the hash `from` to now, or is "" if that cannot be shown briefly.
+func (f *Files) difference(rel, from string, now []byte) string {
+	before, ok := f.recall(from)
+	if !ok || search.Binary(now) || f.w.Secret(rel) || max(len(before)-len(now), len(now)-len(before)) > 2*maxChangeShown {
+		return ""
+	}
+	a, b := f.redact(rel, edit.Show(before)), f.redact(rel, edit.Show(now))
+	diff, err := udiff.ToUnified("", "", a, udiff.Lines(a, b), 1)
+	start := strings.Index(diff, "@@")
+	if err != nil || start < 0 || len(diff) > maxChangeShown {
+		return ""
+	}
+	return strings.TrimSuffix(diff[start:], "\n")
+}
+
+// A fileStamp shows cheaply that a file is as it was. It only spares Changed a read: no write relies on it.
+// The zero stamp is the same as nothing.
+type fileStamp struct {
+	overlaid *search.Entry
+	info     fs.FileInfo
+}
+
+func (f *Files) stamp(rel string, overlay search.Overlay) fileStamp {
+	if e, ok := overlay[rel]; ok {
+		return fileStamp{overlaid: &e}
+	}
+	info, err := os.Stat(f.inside(rel).Abs)
+	if err != nil {
+		return fileStamp{}
+	}
+	// A second write within one tick of the file system's clock would leave the time as it is.
+	tick := 20 * time.Millisecond
+	if info.ModTime().Nanosecond() == 0 {
+		tick = 2 * time.Second
+	}
+	if time.Since(info.ModTime()).Abs() < tick {
+		return fileStamp{}
+	}
+	return fileStamp{info: info}
+}
+
+func (s fileStamp) same(other fileStamp) bool {
+	if a, b := s.overlaid, other.overlaid; a != nil && b != nil {
+		return a.Deleted == b.Deleted && bytes.Equal(a.Data, b.Data)
+	}
+	a, b := s.info, other.info
+	return a != nil && b != nil && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && os.SameFile(a, b)
+}

@@ -1,0 +1,174 @@
+package tools
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"emend/tools/internal/edit"
+	"emend/workspace/search"
+	"emend/workspace/store"
+)
+
+// The codes that begin the error of a change made on old knowledge.
+const (
+	staleFile         = "STALE_FILE"
+	freshReadRequired = "FRESH_READ_REQUIRED"
+	staleRetryLimit   = "STALE_RETRY_LIMIT"
+)
+
+// maxRecoveries is how often, in one turn, the model may read a file again and retry after finding it changed.
+const maxRecoveries = 2
+
+// How much of a file's content the model has been shown.
+const (
+	seenNone  = "none" // it edited the file without reading it
+	seenPart  = "part"
+	seenWhole = "whole"
+)
+
+// toldGone stands for the hash of a file that no longer exists.
+const toldGone = "gone"
+
+// fileKnowledge is what the model knows of one file.
+type fileKnowledge struct {
+	hash   string // of the content that it last read or wrote
+	extent string
+	// told is the hash of newer content that Changed has reported. That clears the way for an edit, whose old text
+	// proves what it replaces, but never for overwriting the file.
+	told string
+
+	// The rest lasts for one turn.
+	shown    []edit.Range
+	clashes  int
+	mustRead bool
+	checked  fileStamp
+}
+
+// String is the value in Result.Seen: usually just the hash.
+func (k *fileKnowledge) String() string {
+	if k.hash == "" || k.extent == seenWhole && k.told == "" {
+		return k.hash
+	}
+	return strings.TrimSpace(k.hash + " " + k.extent + " " + k.told)
+}
+
+func parseKnowledge(value string) *fileKnowledge {
+	hash, rest, _ := strings.Cut(value, " ")
+	extent, told, _ := strings.Cut(rest, " ")
+	return &fileKnowledge{hash: hash, extent: cmp.Or(extent, seenWhole), told: told}
+}
+
+// latest is the hash of the newest content that the model has heard of.
+func (k *fileKnowledge) latest() string { return cmp.Or(k.told, k.hash) }
+
+// knowledge returns rel's entry, whose hash is "" if the model knows nothing. The caller holds the lock, as do the
+// callers of every other unexported method in this file.
+func (f *Files) knowledge(rel string) *fileKnowledge {
+	if f.known[rel] == nil {
+		f.known[rel] = &fileKnowledge{extent: seenNone}
+	}
+	return f.known[rel]
+}
+
+// learn records that the model knows data, to the given extent, as the content of rel.
+func (f *Files) learn(rel string, data []byte, extent string) {
+	k, hash := f.knowledge(rel), store.Hash(data)
+	if hash != k.latest() {
+		k.checked = fileStamp{}
+	}
+	if hash != k.hash {
+		k.shown = nil
+		f.keep(rel, data)
+	}
+	k.hash, k.extent, k.told, k.mustRead = hash, extent, "", false
+	f.unreported[rel] = true
+}
+
+// learnLines records a read of some of a file's lines. Pages may come in any order.
+func (f *Files) learnLines(rel string, data []byte, lines []edit.Range, total int) {
+	k := f.knowledge(rel)
+	before, wasWhole := k.hash, k.extent == seenWhole
+	f.learn(rel, data, seenPart)
+	k.shown = append(k.shown, lines...)
+	slices.SortFunc(k.shown, func(a, b edit.Range) int { return a.From - b.From })
+	reached := 0
+	for _, r := range k.shown {
+		if r.From <= reached {
+			reached = max(reached, r.To)
+		}
+	}
+	if reached >= total || wasWhole && before == k.hash {
+		k.extent = seenWhole
+	}
+}
+
+// forget records that rel is gone. Its count of clashes stays.
+func (f *Files) forget(rel string) {
+	if k := f.known[rel]; k != nil {
+		*k = fileKnowledge{extent: seenNone, clashes: k.clashes}
+		f.unreported[rel] = true
+	}
+}
+
+// report returns the entries for a Result.
+func (f *Files) report() map[string]string {
+	seen := map[string]string{}
+	for rel := range f.unreported {
+		seen[rel] = f.known[rel].String()
+	}
+	clear(f.unreported)
+	return seen
+}
+
+func (f *Files) keep(rel string, data []byte) {
+	if f.o.Blobs != nil && !search.Binary(data) && !f.w.Secret(rel) {
+		// Without the blob a change is still noticed, by its hash. It only cannot be shown.
+		_, _ = f.o.Blobs.PutBlob(data)
+	}
+}
+
+func (f *Files) recall(hash string) ([]byte, bool) {
+	if f.o.Blobs == nil || hash == "" {
+		return nil, false
+	}
+	data, err := f.o.Blobs.Blob(hash)
+	return data, err == nil
+}
+
+// mayChange refuses while an earlier clash over rel stands.
+func (f *Files) mayChange(rel string) error {
+	switch k := f.knowledge(rel); {
+	case k.clashes > maxRecoveries:
+		return fmt.Errorf("%s: %s has changed under you %d times in this turn, so someone is working on it. "+
+			"Leave it alone, and tell the user what you meant to change", staleRetryLimit, rel, k.clashes)
+	case k.mustRead:
+		return fmt.Errorf("%s: %s has changed. Call read_file on it before you change it", freshReadRequired, rel)
+	}
+	return nil
+}
+
+// clash records that a change was made on old knowledge, and returns its error.
+func (f *Files) clash(rel, what string) error {
+	k := f.knowledge(rel)
+	k.mustRead = true
+	if k.clashes++; k.clashes > maxRecoveries {
+		return f.mayChange(rel)
+	}
+	return fmt.Errorf("%s: %s %s since you read it, so nothing was changed. Read it again, then redo your change and keep what is new", staleFile, rel, what)
+}
+
+// mayDiscard refuses to let the model overwrite or delete content that it has not read.
+func (f *Files) mayDiscard(rel string, data []byte) error {
+	if err := f.mayChange(rel); err != nil {
+		return err
+	}
+	switch k := f.knowledge(rel); {
+	case k.extent == seenNone && len(data) > 0:
+		return fmt.Errorf("%s: %s exists and you have not read it. Call read_file on it first", freshReadRequired, rel)
+	case k.hash != "" && k.hash != store.Hash(data):
+		return f.clash(rel, "has changed")
+	}
+	return nil
+}

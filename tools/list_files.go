@@ -1,0 +1,54 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"emend/workspace/search"
+)
+
+type listFilesArgs struct {
+	Pattern   string `json:"pattern"`
+	Directory string `json:"directory"`
+	Cursor    string `json:"cursor"`
+}
+
+func (f *Files) listFiles() Tool {
+	return Define("list_files",
+		"List files at any depth. Skips what git ignores, unless directory names it.",
+		`{"type":"object","properties":{"pattern":{"type":"string","description":"Glob, such as *.go or src/**/*.{ts,tsx}"},`+
+			`"directory":{"type":"string"},"cursor":{"type":"string","description":"From the previous page"}},"additionalProperties":false}`,
+		Read, func(_ context.Context, a listFilesArgs) (*Action, error) {
+			return f.browsing("list "+cmp.Or(a.Pattern, "files"), a.Directory, a.run)
+		})
+}
+
+func (a listFilesArgs) run(ctx context.Context, s fileScope) (string, error) {
+	q := search.Query{Dir: s.dir, Glob: s.glob(a.Pattern), Cursor: a.Cursor}
+	if q.Glob == "*" || q.Glob == "**" || q.Glob == "**/*" || q.Glob == "." { // everything, which is best rolled up
+		q.Glob = ""
+	}
+	page, err := s.tree.List(ctx, q)
+	if err != nil {
+		return "", err
+	}
+	var lines []string
+	for _, row := range page.Rows {
+		line := s.show(row.Rel)
+		if row.Files > 0 {
+			line += " (" + countOf(row.Files, "file") + ")"
+		}
+		lines = append(lines, line)
+	}
+	switch {
+	case page.Next != "":
+		lines = append(lines, fmt.Sprintf("[%d files in all. Narrow the listing, or continue with cursor %q.]", page.Files, page.Next))
+	case len(lines) == 0 && q.Glob != "" && !strings.ContainsAny(q.Glob, "*?[{"):
+		return fmt.Sprintf("No file has exactly that name. For part of a name use *%s*; for a folder, use directory.", q.Glob), nil
+	case len(lines) == 0:
+		return "No files.", nil
+	}
+	return strings.Join(lines, "\n"), nil
+}

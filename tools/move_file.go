@@ -1,0 +1,129 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"syscall"
+
+	"emend/workspace"
+)
+
+// A move is held in memory and reviewed as one hunk.
+const (
+	maxMovedFiles = 2000
+	maxMovedBytes = 64 << 20
+)
+
+type moveFileArgs struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+func (f *Files) moveFile() Tool {
+	return Define("move_file",
+		"Move or rename a file or a folder. References to it are not updated.",
+		`{"type":"object","properties":{"from":{"type":"string"},"to":{"type":"string","description":"The whole new path"}},`+
+			`"required":["from","to"],"additionalProperties":false}`,
+		Edit, func(ctx context.Context, a moveFileArgs) (*Action, error) {
+			from, err := f.removable(a.From)
+			if err != nil {
+				return nil, err
+			}
+			if strings.HasSuffix(a.To, "/") && !f.isFolder(from) {
+				a.To += path.Base(from.Rel)
+			}
+			to, err := f.removable(a.To)
+			if err != nil {
+				return nil, err
+			}
+			if strings.HasPrefix(to.Rel+"/", from.Rel+"/") {
+				return nil, fmt.Errorf("%s cannot be moved onto or into itself", from.Rel)
+			}
+			moves, err := f.planMove(ctx, from, to)
+			if err != nil {
+				return nil, err
+			}
+			// Each file is named, so that a rule about it also holds when its folder moves.
+			targets := []fileTarget{from, to}
+			for _, m := range moves {
+				if m.from.Rel != from.Rel {
+					targets = append(targets, m.from, m.to)
+				}
+			}
+			return f.drafting("move "+from.name+" to "+to.name, func(ctx context.Context) (Result, error) { return f.move(ctx, from, to, moves) }, targets...), nil
+		})
+}
+
+type fileMove struct{ from, to fileTarget }
+
+func (f *Files) planMove(ctx context.Context, from, to fileTarget) ([]fileMove, error) {
+	if !f.isFolder(from) {
+		return []fileMove{{from, to}}, nil
+	}
+	tree, err := f.tree()
+	if err != nil {
+		return nil, err
+	}
+	files, err := tree.Files(ctx, from.Rel)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(files) == 0:
+		return nil, fmt.Errorf("the folder %s holds no file to move", from.Rel)
+	case len(files) > maxMovedFiles:
+		return nil, fmt.Errorf("%s holds %d files, over the limit of %d for one move: move it with a host command", from.Rel, len(files), maxMovedFiles)
+	}
+	moves := make([]fileMove, len(files))
+	for i, rel := range files {
+		if moves[i].from, err = f.removable(rel); err != nil {
+			return nil, err
+		}
+		if moves[i].to, err = f.removable(to.Rel + rel[len(from.Rel):]); err != nil {
+			return nil, err
+		}
+	}
+	return moves, nil
+}
+
+func (f *Files) move(ctx context.Context, from, to fileTarget, moves []fileMove) (Result, error) {
+	var changes []workspace.Change
+	size := 0
+	for _, m := range moves {
+		var file workspace.File
+		if !m.from.link {
+			var err error
+			if file, err = f.v.Read(m.from.Rel); err != nil {
+				return Result{}, f.cannotChange(ctx, m.from, err)
+			}
+		}
+		if size += len(file.Data); size > maxMovedBytes {
+			return Result{}, fmt.Errorf("%s is over the limit of %d MB for one move: move it with a host command", from.Rel, maxMovedBytes>>20)
+		}
+		switch _, err := f.v.Read(m.to.Rel); {
+		case errors.Is(err, syscall.EISDIR):
+			return Result{}, fmt.Errorf("%s is a folder: give the whole new path, %[1]s/%s", m.to.Rel, path.Base(m.from.Rel))
+		case err == nil:
+			return Result{}, fmt.Errorf("%s already exists: choose another path, or delete it first", m.to.Rel)
+		}
+		changes = append(changes, workspace.Change{Path: m.to.Rel, From: m.from.Rel, Before: file.Data})
+	}
+	done := "Moved " + from.Rel + " to " + to.Rel + "."
+	if moves[0].from.Rel != from.Rel {
+		done = fmt.Sprintf("Moved %s from %s to %s. Files that git ignores stay behind.", countOf(len(moves), "file"), from.Rel, to.Rel)
+	}
+	out, err := f.propose(done, changes...)
+	if err != nil || out.Failed {
+		return out, err
+	}
+	for _, c := range changes {
+		f.forget(c.Path)
+		if k := f.known[c.From]; k != nil {
+			f.known[c.Path], f.unreported[c.Path] = new(*k), true
+			f.forget(c.From)
+		}
+	}
+	return out, nil
+}

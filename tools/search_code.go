@@ -1,0 +1,73 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"emend/workspace/search"
+	"emend/workspace/text"
+)
+
+type searchCodeArgs struct {
+	Pattern   string `json:"pattern"`
+	Regex     bool   `json:"regex"`
+	Glob      string `json:"glob"`
+	Directory string `json:"directory"`
+	Cursor    string `json:"cursor"`
+}
+
+func (f *Files) searchCode() Tool {
+	return Define("search_code",
+		"Find the lines that contain some text, as path:line:text. Faster than grep. Skips what git ignores, unless directory names it.",
+		`{"type":"object","properties":{"pattern":{"type":"string","description":"Exact text within one line, case-sensitive"},`+
+			`"regex":{"type":"boolean","description":"Treat pattern as an RE2 regex, such as (?i)foo|bar"},`+
+			`"glob":{"type":"string","description":"Only these files, such as *.py or !*_test.go"},`+
+			`"directory":{"type":"string","description":"A folder or one file"},"cursor":{"type":"string","description":"From the previous page"}},`+
+			`"required":["pattern"],"additionalProperties":false}`,
+		Read, func(_ context.Context, a searchCodeArgs) (*Action, error) {
+			title := fmt.Sprintf("search %q", text.Clip(a.Pattern, 80))
+			return f.browsing(title, a.Directory, func(ctx context.Context, s fileScope) (string, error) { return f.search(ctx, s, a) })
+		})
+}
+
+func (f *Files) search(ctx context.Context, s fileScope, a searchCodeArgs) (string, error) {
+	p := search.Pattern{Text: a.Pattern, Regex: a.Regex, Redact: f.o.Redact, Withhold: func(rel string) bool {
+		name := s.prefix + rel
+		if s.Outside {
+			name = filepath.FromSlash(name)
+		}
+		// The gate has judged the path that the call names, but nothing below it.
+		return name != s.name && (f.w.Secret(name) || f.o.Unreadable != nil && f.o.Unreadable(name))
+	}}
+	page, err := s.tree.Search(ctx, p, search.Query{Dir: s.dir, Glob: s.glob(a.Glob), Cursor: a.Cursor})
+	if err != nil {
+		return "", err
+	}
+	var lines []string
+	for _, m := range page.Lines {
+		lines = append(lines, fmt.Sprintf("%s:%d:%s", s.show(m.Rel), m.Line, m.Text))
+	}
+	if len(lines) == 0 {
+		lines = append(lines, a.nothingFound(page.Files))
+	}
+	if n := len(page.TooLarge); n > 0 {
+		lines = append(lines, fmt.Sprintf("[%s too large to search, such as %s.]", countOf(n, "file"), s.show(page.TooLarge[0])))
+	}
+	if page.Next != "" {
+		lines = append(lines, fmt.Sprintf("[More lines match. Narrow the search, or continue with cursor %q.]", page.Next))
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+func (a searchCodeArgs) nothingFound(files int) string {
+	note := "No matches in " + countOf(files, "file") + "."
+	switch {
+	case files == 0:
+		return note + " Check glob and directory."
+	case !a.Regex && (strings.ContainsAny(a.Pattern, `|\^`) || strings.Contains(a.Pattern, ".*") || strings.Contains(a.Pattern, "(?")):
+		return note + " The pattern was taken as exact text: set regex to true if it is a regex."
+	}
+	return note
+}

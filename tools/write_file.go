@@ -1,0 +1,91 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"emend/tools/internal/edit"
+	"emend/workspace"
+	"emend/workspace/search"
+)
+
+type writeFileArgs struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+func (f *Files) writeFile() Tool {
+	return Define("write_file",
+		"Create a file, with its folders, or replace the whole of one that you have read. To change part of a file, use edit_file.",
+		`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"],"additionalProperties":false}`,
+		Edit, func(_ context.Context, a writeFileArgs) (*Action, error) {
+			t, err := f.writable(a.Path)
+			switch {
+			case err != nil:
+				return nil, err
+			case strings.HasSuffix(a.Path, "/"):
+				return nil, errors.New("a folder needs no creating: write a file inside it")
+			case len(a.Content) > edit.MaxSize:
+				return nil, fmt.Errorf("the content is over the limit of %d MB for a file in the draft", edit.MaxSize>>20)
+			}
+			return f.drafting("write "+t.name, func(ctx context.Context) (Result, error) { return f.write(ctx, t, a.Content) }, t), nil
+		})
+}
+
+func (f *Files) write(ctx context.Context, t fileTarget, content string) (Result, error) {
+	file, err := f.v.Read(t.Rel)
+	change, verb := workspace.Change{Path: t.Rel, Before: file.Data}, "Rewrote"
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !f.isFolder(t):
+		change.Create, verb = true, "Created"
+		err = f.mayCreate(t.Rel)
+	case err != nil:
+		err = f.cannotChange(ctx, t, err)
+	default:
+		err = f.mayOverwrite(t.Rel, file.Data)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	style := file.Data
+	if search.Binary(style) {
+		style = nil
+	}
+	if change.After, err = f.editable(t.Rel, style).Rewrite(content); err != nil {
+		return Result{}, err
+	}
+	if !change.Create && bytes.Equal(change.After, file.Data) {
+		return Result{Text: t.Rel + " already has this content. Nothing was changed."}, nil
+	}
+	out, err := f.propose(fmt.Sprintf("%s %s (%s).", verb, t.Rel, countOf(len(edit.Lines(content)), "line")), change)
+	if err == nil && !out.Failed {
+		f.learn(t.Rel, change.After, seenWhole)
+	}
+	return out, err
+}
+
+// mayCreate refuses to bring back a file whose deletion the model has not heard of.
+func (f *Files) mayCreate(rel string) error {
+	if err := f.mayChange(rel); err != nil {
+		return err
+	}
+	if k := f.knowledge(rel); k.hash != "" && k.told != toldGone {
+		return f.clash(rel, "was deleted or moved")
+	}
+	return nil
+}
+
+func (f *Files) mayOverwrite(rel string, data []byte) error {
+	if err := f.mayDiscard(rel, data); err != nil {
+		return err
+	}
+	if f.knowledge(rel).extent == seenPart {
+		return fmt.Errorf("%s: you have read only part of %s, and the rest would be lost. "+
+			"Use edit_file, or read it all; to discard it unread, delete_file first", freshReadRequired, rel)
+	}
+	return nil
+}
