@@ -1,0 +1,80 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sahilm/fuzzy"
+
+	"emend/workspace"
+	"emend/workspace/search"
+)
+
+// Paths are the files and folders that a mention can name; a folder ends in "/". Listing them walks the tree, so keep
+// them while the user types.
+type Paths []string
+
+// ListPaths returns the paths of the view that are not ignored.
+func ListPaths(ctx context.Context, w *workspace.Workspace, v *workspace.View) (Paths, error) {
+	overlay, err := v.Overlay()
+	if err != nil {
+		return nil, err
+	}
+	files, err := search.Tree{Root: w.Root(), Overlay: overlay}.Files(ctx, "")
+	var paths Paths
+	previous := ""
+	for _, rel := range files {
+		for i := range len(rel) {
+			if rel[i] == '/' && !strings.HasPrefix(previous, rel[:i+1]) {
+				paths = append(paths, rel[:i+1])
+			}
+		}
+		paths, previous = append(paths, rel), rel
+	}
+	return paths, err
+}
+
+// Complete returns at most limit paths for what was typed after the @, best first. After a folder's name, or nothing,
+// those are the folder's entries.
+func (paths Paths) Complete(typed string, limit int) (out []string) {
+	typed = strings.TrimPrefix(strings.TrimPrefix(typed, `"`), "./")
+	if typed == "" || strings.HasSuffix(typed, "/") {
+		for _, rel := range paths {
+			if rest, ok := strings.CutPrefix(rel, typed); ok && rest != "" && !strings.Contains(strings.TrimSuffix(rest, "/"), "/") && len(out) < limit {
+				out = append(out, rel)
+			}
+		}
+		if typed == "" || len(out) > 0 {
+			return out
+		}
+	}
+	// Text that occurs unbroken beats any scattered match.
+	type ranked struct {
+		fuzzy.Match
+		tier int
+	}
+	var matches []ranked
+	lower := strings.ToLower(typed)
+	for _, m := range fuzzy.FindNoSort(typed, paths) {
+		whole := strings.ToLower(m.Str)
+		name := path.Base(whole)
+		tests := []bool{strings.HasPrefix(name, lower), strings.HasPrefix(whole, lower), strings.Contains(name, lower), strings.Contains(whole, lower), true}
+		matches = append(matches, ranked{m, slices.Index(tests, true)})
+	}
+	slices.SortFunc(matches, func(a, b ranked) int { return cmp.Or(a.tier-b.tier, b.Score-a.Score, a.Index-b.Index) })
+	for _, m := range matches[:min(max(limit, 0), len(matches))] {
+		out = append(out, m.Str)
+	}
+	return out
+}
+
+// Spell returns the mention that names a path.
+func Spell(rel string) string {
+	if strings.ContainsAny(rel, " \t，。；：、！？）") {
+		return `@"` + rel + `"`
+	}
+	return "@" + rel
+}

@@ -1,0 +1,191 @@
+package project
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"emend/workspace/git"
+	"emend/workspace/search"
+	"emend/workspace/text"
+)
+
+const (
+	// maxInstructions bounds one file's share of the prompt, and maxAllInstructions that of all files given at once.
+	maxInstructions, maxAllInstructions = 32 << 10, 96 << 10
+	maxImportDepth                      = 5
+)
+
+// Instructions returns the part of the system prompt that comes from instruction files, or "": the user's own, then
+// one for each folder from the repository's root down to the workspace.
+func (p *Project) Instructions() string {
+	b := briefing{Project: p, given: map[string]bool{}}
+	for _, own := range [][2]string{{p.o.ConfigDir, "AGENTS.md"}, {p.o.Home, ".claude/CLAUDE.md"}, {p.o.Home, ".gemini/GEMINI.md"}} {
+		if own[0] != "" && b.file(place{path: own[0]}.join(own[1]), 0) {
+			break
+		}
+	}
+	for _, dir := range p.ancestors() {
+		b.folder(dir)
+	}
+	b.folder(p.root())
+	for _, r := range p.rules() {
+		if len(r.globs) == 0 {
+			b.add(r.at, r.body, 0)
+		}
+	}
+	return b.text("# Instructions\nFollow these files from the user and the project. Where they differ, the later one wins, and the user's messages win over all.")
+}
+
+// ancestors returns the folders from the repository's root down to the workspace's parent.
+func (p *Project) ancestors() (dirs []place) {
+	layout, ok := git.Locate(p.w.Root())
+	for dir := p.w.Root(); ok && len(dir) > len(layout.Top); {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, place{dir, layout.Top})
+	}
+	slices.Reverse(dirs)
+	return dirs
+}
+
+// Nested returns the instructions that apply to paths, in the form of tools.Action.Paths, and that one agent has not
+// had yet; or "". It keeps that agent's record in given, which the caller guards.
+func (p *Project) Nested(paths []string, given map[string]bool) string {
+	b := briefing{Project: p, given: given}
+	for _, rel := range paths {
+		if !filepath.IsLocal(rel) || rel == "." {
+			continue
+		}
+		dir := ""
+		for name := range strings.SplitSeq(rel, "/") { // the last name may be a folder too
+			if dir = path.Join(dir, name); given[dir+"/"] {
+				continue
+			}
+			given[dir+"/"] = true
+			// A dependency's instructions are for its own developers, and are not the user's.
+			if p.hasInstructions(dir) && !(search.Tree{Root: p.w.Root()}).Ignored(dir, true) {
+				b.folder(p.root().join(dir))
+			}
+		}
+		for _, r := range p.rules() {
+			if slices.ContainsFunc(r.globs, func(glob string) bool { return matchesPath(glob, rel) }) {
+				b.add(r.at, r.body, 0)
+			}
+		}
+	}
+	return b.text("[Emend] The project has more instructions for this part of it. Follow them here, over the general ones.")
+}
+
+// instructionNames are tried in order, and the first that a folder has is used.
+var instructionNames = [...]string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"}
+
+func (p *Project) hasInstructions(dir string) bool {
+	return slices.ContainsFunc(instructionNames[:], func(name string) bool {
+		_, err := os.Lstat(p.root().join(dir, name).path)
+		return err == nil
+	})
+}
+
+// matchesPath takes a glob without a slash to mean a name at any depth.
+func matchesPath(glob, rel string) bool {
+	if !strings.Contains(glob, "/") {
+		rel = path.Base(rel)
+	}
+	ok, _ := doublestar.Match(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), rel)
+	return ok
+}
+
+// A rule is a file in .claude/rules. One with globs waits until a matching path is touched.
+type rule struct {
+	at    place
+	globs []string
+	body  string
+}
+
+func (p *Project) findRules() (rules []rule) {
+	dir := p.root().join(".claude", "rules")
+	for _, rel := range p.filesBelow(dir) {
+		if path.Ext(rel) != ".md" {
+			continue
+		}
+		if content, ok := p.read(dir.join(rel)); ok {
+			h, body := splitHeader(content)
+			rules = append(rules, rule{dir.join(rel), h.list("paths"), body})
+		}
+	}
+	return rules
+}
+
+// A briefing gathers instruction files, each once.
+type briefing struct {
+	*Project
+	given map[string]bool
+	out   strings.Builder
+}
+
+func (b *briefing) folder(dir place) {
+	for _, name := range instructionNames {
+		if b.file(dir.join(name), 0) {
+			break
+		}
+	}
+	b.file(dir.join("CLAUDE.local.md"), 0)
+}
+
+// file adds a file, and reports whether it has anything to say.
+func (b *briefing) file(at place, depth int) bool {
+	content, _ := b.read(at)
+	content = strings.TrimSpace(content)
+	b.add(at, content, depth)
+	return content != ""
+}
+
+// add follows a file with those that it imports by @path.
+func (b *briefing) add(at place, content string, depth int) {
+	if content == "" || b.given[at.path] {
+		return
+	}
+	b.given[at.path] = true
+	room := min(maxInstructions, maxAllInstructions-b.out.Len())
+	if len(content) > room {
+		b.warn("%s was cut short: instructions are limited to %d kB a file and %d kB in all", b.name(at), maxInstructions>>10, maxAllInstructions>>10)
+		if room <= 0 {
+			return
+		}
+		content = text.Clip(content, room) + "\n[The rest is cut.]"
+	}
+	fmt.Fprintf(&b.out, "\n\n<file path=%q>\n%s\n</file>", b.name(at), content)
+	if depth == maxImportDepth {
+		return
+	}
+	for spellings := range references(content) {
+		for _, name := range spellings {
+			if b.file(place{b.absolute(filepath.Dir(at.path), name), at.within}, depth+1) {
+				break
+			}
+		}
+	}
+}
+
+func (b *briefing) text(heading string) string {
+	if b.out.Len() == 0 {
+		return ""
+	}
+	return heading + b.out.String()
+}
+
+// absolute reads a path that a person wrote.
+func (p *Project) absolute(dir, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok && p.o.Home != "" {
+		return filepath.Join(p.o.Home, rest)
+	}
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}

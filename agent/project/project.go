@@ -1,0 +1,195 @@
+// Package project reads what a user's existing agent set-up holds: instructions, skills, slash commands and hooks.
+// It also finds the files that a prompt mentions. It runs nothing.
+package project
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"emend/workspace"
+	"emend/workspace/search"
+	"emend/workspace/text"
+)
+
+const (
+	// maxFile is the size of the largest file that is read.
+	maxFile = 1 << 20
+	// maxListed and maxDepth bound the listing of a folder of commands, rules or a skill's files.
+	maxListed, maxDepth = 500, 4
+)
+
+// Options say where the user's own files are.
+type Options struct {
+	// ConfigDir is Emend's config folder. Home is where other agents keep theirs; "" leaves those out.
+	ConfigDir, Home string
+	// Warn, if set, is told once of each file that was passed over, and why.
+	Warn func(string)
+}
+
+// A Project reads its files when first asked, and is safe for concurrent use. Make a new one to see changes.
+// It reads the user's text, unsaved buffers included, and never a draft: an agent cannot rewrite its own orders.
+type Project struct {
+	w      *workspace.Workspace
+	o      Options
+	warned sync.Map
+	skills func() []skill
+	rules  func() []rule
+}
+
+// Open does no work.
+func Open(w *workspace.Workspace, o Options) *Project {
+	p := &Project{w: w, o: o}
+	p.skills, p.rules = sync.OnceValue(p.findSkills), sync.OnceValue(p.findRules)
+	return p
+}
+
+// A place is a file or folder, and how far its links and imports may lead.
+type place struct {
+	path string
+	// within is the folder that it must stay in. It is "" for the user's own files, which may lead anywhere.
+	within string
+}
+
+func (at place) join(names ...string) place {
+	return place{filepath.Join(append([]string{at.path}, names...)...), at.within}
+}
+
+func (p *Project) root() place { return place{p.w.Root(), p.w.Root()} }
+
+// folders returns where each agent keeps one kind of thing: the project's before the user's, and Emend's first.
+func (p *Project) folders(kind string, agents ...string) []place {
+	out := []place{p.root().join(".emend", kind)}
+	for _, agent := range agents {
+		out = append(out, p.root().join(agent, kind))
+	}
+	if p.o.ConfigDir != "" {
+		out = append(out, place{path: filepath.Join(p.o.ConfigDir, kind)})
+	}
+	for _, agent := range agents {
+		if p.o.Home != "" {
+			out = append(out, place{path: filepath.Join(p.o.Home, agent, kind)})
+		}
+	}
+	return out
+}
+
+// name is a place's path as people and models should see it.
+func (p *Project) name(at place) string {
+	if rel, err := filepath.Rel(p.w.Root(), at.path); err == nil && filepath.IsLocal(rel) {
+		return filepath.ToSlash(rel)
+	}
+	return at.path
+}
+
+// resolve follows links, and refuses to leave the place's bounds. A missing file costs one stat.
+func (p *Project) resolve(at place) (workspace.Path, fs.FileInfo, error) {
+	info, err := os.Stat(at.path)
+	if errors.Is(err, fs.ErrPermission) {
+		return workspace.Path{}, nil, err
+	} else if err != nil {
+		return workspace.Path{}, nil, fs.ErrNotExist
+	}
+	real, err := p.w.Resolve(at.path)
+	if err != nil {
+		return real, nil, err
+	}
+	if rel, err := filepath.Rel(at.within, real.Abs); at.within != "" && (err != nil || !filepath.IsLocal(rel)) {
+		return real, nil, fmt.Errorf("it leads outside %s", at.within)
+	}
+	return real, info, nil
+}
+
+// load returns a file's text with "\n" line endings.
+func (p *Project) load(at place) (string, error) {
+	real, info, err := p.resolve(at)
+	switch {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", fs.ErrNotExist
+	case info.Size() > maxFile:
+		return "", fmt.Errorf("it is over the limit of %d MB", maxFile>>20)
+	case p.secret(real) || p.w.Secret(filepath.Base(at.path)):
+		return "", errors.New("it may hold secrets")
+	}
+	var file workspace.File
+	if real.Outside {
+		file.Data, err = os.ReadFile(real.Abs)
+	} else {
+		file, err = p.w.View("").Read(real.Rel)
+	}
+	if search.Binary(file.Data) {
+		return "", errors.New("it is not text")
+	}
+	return strings.ReplaceAll(text.Decode(file.Data), "\r\n", "\n"), err
+}
+
+// secret counts git's own folder, whose settings may hold a token.
+func (p *Project) secret(real workspace.Path) bool {
+	name := real.Rel
+	if real.Outside {
+		name = real.Abs
+	}
+	return p.w.Secret(name) || slices.Contains(strings.Split(filepath.ToSlash(name), "/"), ".git")
+}
+
+// read is load for a file that is optional: any failure but absence becomes a warning.
+func (p *Project) read(at place) (string, bool) {
+	content, err := p.load(at)
+	p.skip(at, err)
+	return content, err == nil
+}
+
+func (p *Project) skip(at place, why error) {
+	if why != nil && !errors.Is(why, fs.ErrNotExist) {
+		p.warn("%s was not loaded: %v", p.name(at), why)
+	}
+}
+
+func (p *Project) warn(format string, args ...any) {
+	message := text.Printable(fmt.Sprintf(format, args...))
+	if _, told := p.warned.LoadOrStore(message, true); !told && p.o.Warn != nil {
+		p.o.Warn(message)
+	}
+}
+
+// entries returns the sorted names in a folder, without hidden ones.
+func (p *Project) entries(dir place) (names []string) {
+	_, info, err := p.resolve(dir)
+	if p.skip(dir, err); err != nil || !info.IsDir() {
+		return nil
+	}
+	entries, err := os.ReadDir(dir.path)
+	p.skip(dir, err)
+	for _, e := range entries {
+		if name := e.Name(); name[0] != '.' && name != "node_modules" && name != "__pycache__" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// filesBelow returns slash-separated paths from dir, shallow ones first. It follows links, as these folders often are.
+func (p *Project) filesBelow(dir place) (files []string) {
+	queue, met := []string{""}, 0
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, name := range p.entries(dir.join(queue[0])) {
+			if met++; met > maxListed {
+				return files
+			}
+			rel := queue[0] + name
+			if info, err := os.Stat(dir.join(rel).path); err == nil && !info.IsDir() {
+				files = append(files, rel)
+			} else if err == nil && strings.Count(rel, "/") < maxDepth {
+				queue = append(queue, rel+"/")
+			}
+		}
+	}
+	return files
+}
