@@ -24,13 +24,14 @@ import (
 //	merge    "add": every layer adds to it, where otherwise the last layer replaces it
 //	env      other variables that set it, after its own EMEND_ one
 type Settings struct {
-	Provider      string `json:"provider" kind:"provider" doc:"The model's service. Unset, the first of gemini, anthropic and openai that has a key. claude means anthropic."`
-	Model         string `json:"model" scope:"provider" kind:"word" doc:"The model's id. Unset, the provider's default."`
-	Reasoning     string `json:"reasoning" scope:"provider" kind:"reasoning" doc:"How much the model thinks. Unset or default, the model's own level."`
-	BaseURL       string `json:"baseUrl" scope:"provider" kind:"url" doc:"Where the provider's API is."`
-	GuardModel    string `json:"guardModel" scope:"provider" kind:"word" doc:"The model for triage, reflection and output checks."`
-	ContextWindow int    `json:"contextWindow" scope:"provider" doc:"The model's window in tokens, when the catalogue does not know it."`
-	Script        string `json:"script" kind:"path" doc:"The JSON file that the script provider replays."`
+	Provider      string        `json:"provider" kind:"provider" doc:"The model's service. Unset, the first of gemini, anthropic and openai that has a key. claude means anthropic."`
+	Model         string        `json:"model" scope:"provider" kind:"word" doc:"The model's id. Unset, the provider's default."`
+	Reasoning     string        `json:"reasoning" scope:"provider" kind:"reasoning" doc:"How much the model thinks. Unset or default, the model's own level."`
+	BaseURL       string        `json:"baseUrl" scope:"provider" kind:"url" doc:"Where the provider's API is."`
+	GuardModel    string        `json:"guardModel" scope:"provider" kind:"word" doc:"The model for triage, reflection and output checks."`
+	ContextWindow int           `json:"contextWindow" scope:"provider" doc:"The model's window in tokens, when the catalogue does not know it."`
+	ModelTimeout  time.Duration `json:"modelTimeout" scope:"provider" doc:"How long the model may send nothing before the request is tried again. Unset, 5m, or 15m for compatible."`
+	Script        string        `json:"script" kind:"path" doc:"The JSON file that the script provider replays."`
 
 	Prices map[string]model.Price `json:"prices" merge:"add" doc:"Dollars per million tokens, by model or provider/model, in place of the catalogue's."`
 
