@@ -10,13 +10,13 @@ import (
 )
 
 func TestEveryProviderAcceptsTheTools(t *testing.T) {
-	odd := listing("an odd server.name/日本", `{"name":"a.b c"}`)
+	odd := listing("an odd server.name/日本", `{"name":"a.b c"}`, `{"name":"union","inputSchema":{"oneOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}}`)
 	r := start(t, mcp.Options{}, everything(t, "stdio"), awkwardServer(), odd)
 	request := model.Request{Messages: []model.Message{{Role: model.User, Parts: []model.Part{{Text: "hello"}}}}}
 	for _, tool := range r.Tools(t.Context()) {
 		request.Tools = append(request.Tools, model.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 	}
-	expect(t, r.names(), "mcp__everything__get-sum", "mcp__s__typeless", "__a_b_c")
+	expect(t, r.names(), "mcp__everything__get-sum", "mcp__s__typeless", "__a_b_c", "__union")
 	for _, name := range fakeprovider.Providers() {
 		t.Run(name, func(t *testing.T) {
 			fake := fakeprovider.New(t, fakeprovider.Reply{Text: "accepted"})

@@ -16,48 +16,46 @@ import (
 
 const (
 	maxSchemaBytes = 100_000
-	maxSchemaNodes = 3000
+	maxSchemaSteps = 50_000
 )
 
 type object = map[string]any
 
 var argumentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`) })
 
-// portable rewrites a tool's input schema into the part of JSON Schema that every provider takes. What cannot be
-// kept is loosened, since the server checks its own arguments. An error completes the sentence "its schema …".
-func portable(input any) (json.RawMessage, error) {
+// usable returns a tool's input schema in a form that the gate can check arguments against. What the validator
+// cannot read is dropped, since the server checks too. Fitting the schema to a provider is its adapter's job.
+// An error completes the sentence "its schema …".
+func usable(input any) (json.RawMessage, error) {
 	root, ok := input.(object)
-	if !ok && input != nil {
+	if input == nil {
+		root = object{}
+	} else if !ok {
 		return nil, errors.New("is not an object")
 	}
-	r := rewriter{root: root}
-	schema := r.rewrite(root, nil, "object")
-	switch {
-	case r.err != nil:
-		return nil, r.err
-	case schema["anyOf"] != nil && schema["properties"] == nil:
-		return nil, errors.New("has alternatives at its root, which providers refuse")
-	case schema["type"] != "object":
+	if kind := root["type"]; kind != nil && kind != "object" && !slices.Contains(list(kind), "object") {
 		return nil, errors.New("does not describe an object")
 	}
-	delete(schema, "anyOf")
-	delete(schema, "enum")
-	if schema["properties"] == nil {
-		schema["properties"] = object{}
-	}
-	for name := range schema["properties"].(object) {
-		if !argumentName().MatchString(name) {
-			return nil, fmt.Errorf("has an argument named %q, which providers refuse", name)
+	root["type"] = "object"
+	c := checker{root: root}
+	c.repair(root)
+	c.follow(root, func(node object) {
+		properties, _ := node["properties"].(object)
+		for name := range properties {
+			if !argumentName().MatchString(name) {
+				c.err = fmt.Errorf("has an argument named %.100q, which providers refuse", name)
+			}
 		}
+	})
+	if c.err != nil {
+		return nil, c.err
 	}
-	data, err := json.Marshal(schema)
-	if err == nil && len(data) > maxSchemaBytes {
+	data, _ := json.Marshal(root) // it was decoded from JSON
+	if len(data) > maxSchemaBytes {
 		return nil, errors.New("is too large")
 	}
 	var parsed jsonschema.Schema
-	if err == nil {
-		err = json.Unmarshal(data, &parsed)
-	}
+	err := json.Unmarshal(data, &parsed)
 	if err == nil {
 		_, err = parsed.Resolve(nil)
 	}
@@ -67,146 +65,85 @@ func portable(input any) (json.RawMessage, error) {
 	return data, nil
 }
 
-type rewriter struct {
+type checker struct {
 	root  object
-	nodes int
+	steps int
 	err   error
 }
 
-// rewrite returns a new schema for node. open lists the references being inlined around it, and assumed is the
-// type of a node that gives no hint of one.
-func (r *rewriter) rewrite(node any, open []string, assumed string) object {
-	in, open := r.flatten(node, open)
-	out := object{}
-	if r.err != nil {
-		return out
-	}
-	for key, value := range in {
-		if keep(key, value) {
-			out[key] = value
+// repair drops, from a schema and those within it, the forms of older drafts and of JavaScript's regular expressions.
+func (c *checker) repair(schema any) {
+	node, _ := schema.(object)
+	maps.DeleteFunc(node, func(key string, value any) bool {
+		switch key {
+		case "$schema", "$id", "$dynamicRef":
+			return true
+		case "required", "exclusiveMinimum", "exclusiveMaximum":
+			return value == true || value == false
+		case "pattern":
+			_, err := regexp.Compile(fmt.Sprint(value))
+			return err != nil
+		case "type":
+			name, single := value.(string)
+			return single && !slices.Contains([]string{"string", "number", "integer", "boolean", "object", "array", "null"}, name)
 		}
-	}
-	if value, ok := in["const"]; ok {
-		out["enum"] = []any{value}
-	}
-	// What is inlined for one child must not look recursive to its siblings.
-	child := func(node any, assumed string) object { return r.rewrite(node, slices.Clip(open), assumed) }
-	if properties, ok := in["properties"].(object); ok {
-		rewritten := object{}
-		for name, property := range properties {
-			if property != false {
-				rewritten[name] = child(property, "")
-			}
-		}
-		out["properties"] = rewritten
-		var required []string
-		for _, name := range list(in["required"]) {
-			if name, ok := name.(string); ok && rewritten[name] != nil && !slices.Contains(required, name) {
-				required = append(required, name)
-			}
-		}
-		if required != nil {
-			out["required"] = required
-		}
-	}
-	if extra, ok := in["additionalProperties"].(object); ok && len(extra) > 0 {
-		out["additionalProperties"] = child(extra, "")
-	} else if in["additionalProperties"] == false && in["patternProperties"] == nil {
-		out["additionalProperties"] = false
-	}
-
-	types := typesOf(in, out)
-	alternatives := slices.Concat(list(in["anyOf"]), list(in["oneOf"]))
-	if len(types) == 0 && len(alternatives) == 0 && assumed != "" {
-		types = []string{assumed}
-	}
-	if len(types) == 1 {
-		out["type"] = types[0]
-		if types[0] == "array" {
-			items := in["items"]
-			if tuple := slices.Concat(list(in["prefixItems"]), list(items)); len(tuple) > 0 {
-				items = object{"anyOf": tuple}
-			}
-			out["items"] = child(items, "")
-		}
-		if len(alternatives) > 0 && out["properties"] == nil {
-			out["anyOf"] = each(alternatives, func(a any) any { return child(a, types[0]) })
-		}
-		return out
-	}
-	if len(alternatives) == 0 {
-		alternatives = byType(in, types)
-	}
-	choice := object{"anyOf": each(alternatives, func(a any) any { return child(a, "") })}
-	if description, ok := out["description"]; ok {
-		choice["description"] = description
-	}
-	return choice
-}
-
-// byType spells a node of several types, or of any, as one alternative for each.
-func byType(in object, types []string) []any {
-	if len(types) == 0 {
-		scalars := []any{object{"type": "string"}, object{"type": "number"}, object{"type": "boolean"}, object{"type": "object"}}
-		return append(scalars, object{"type": "array", "items": object{"anyOf": slices.Clone(scalars)}})
-	}
-	return each(types, func(name string) any {
-		one := maps.Clone(in)
-		one["type"] = name
-		delete(one, "description")
-		if name == "null" {
-			return object{"type": name}
-		}
-		return one
+		return false
 	})
+	c.follow(node, func(object) {})
+	for _, child := range slices.Concat(sameValue(node),
+		under(node, "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties", "unevaluatedProperties", "propertyNames"),
+		within(node, "properties", "patternProperties", "$defs", "definitions")) {
+		c.repair(child)
+	}
 }
 
-// flatten merges a node with what its $ref and allOf point to. A reference to itself ends in a plain object.
-func (r *rewriter) flatten(node any, open []string) (object, []string) {
-	if r.nodes++; r.nodes > maxSchemaNodes {
-		r.err = errors.New("is too large once its references are filled in")
-	}
-	own, _ := node.(object)
-	if r.err != nil || own["$ref"] == nil && own["allOf"] == nil {
-		return own, open
-	}
-	parts := slices.Clone(list(own["allOf"]))
-	if ref, ok := own["$ref"].(string); ok && (ref == "#" || slices.Contains(open, ref)) {
-		parts = append(parts, object{"type": "object"})
-	} else if ok {
-		parts, open = append(parts, r.lookUp(ref)), append(slices.Clip(open), ref)
-	}
-	merged, inside := object{}, slices.Clip(open)
-	for _, part := range parts {
-		flat, opened := r.flatten(part, open)
-		merge(merged, flat)
-		inside = append(inside, opened[len(open):]...)
-	}
-	merge(merged, own)
-	delete(merged, "$ref")
-	delete(merged, "allOf")
-	return merged, inside
-}
-
-func merge(into, from object) {
-	for key, value := range from {
-		if more, ok := value.(object); ok && key == "properties" {
-			both := object{}
-			earlier, _ := into[key].(object)
-			maps.Copy(both, earlier)
-			maps.Copy(both, more)
-			value = both
-		} else if key == "required" {
-			value = slices.Concat(list(into[key]), list(value))
+// follow visits every schema that applies to the same value as this one. References that go round in a circle
+// without descending into the value would overflow the validator's stack, so they must run out of steps here.
+func (c *checker) follow(schema any, visit func(object)) {
+	for pending := []any{schema}; len(pending) > 0 && c.err == nil; {
+		node, _ := pending[0].(object)
+		pending = append(pending[1:], sameValue(node)...)
+		if ref, ok := node["$ref"].(string); ok {
+			pending = append(pending, c.lookUp(ref))
 		}
-		into[key] = value
+		if c.steps++; c.steps+len(pending) > maxSchemaSteps {
+			c.err = errors.New("has references that go round in a circle, or too many")
+		}
+		visit(node)
 	}
 }
 
-func (r *rewriter) lookUp(ref string) any {
+func sameValue(node object) []any {
+	return append(under(node, "allOf", "anyOf", "oneOf", "not", "if", "then", "else"), within(node, "dependentSchemas", "dependencies")...)
+}
+
+// under returns the schemas of keywords that hold one, or a list.
+func under(node object, keywords ...string) (schemas []any) {
+	for _, keyword := range keywords {
+		if one, ok := node[keyword].(object); ok {
+			schemas = append(schemas, one)
+		}
+		schemas = append(schemas, list(node[keyword])...)
+	}
+	return schemas
+}
+
+// within returns the schemas of keywords that hold them by name.
+func within(node object, keywords ...string) (schemas []any) {
+	for _, keyword := range keywords {
+		named, _ := node[keyword].(object)
+		schemas = slices.AppendSeq(schemas, maps.Values(named))
+	}
+	return schemas
+}
+
+func (c *checker) lookUp(ref string) any {
+	if ref == "#" {
+		return c.root
+	}
 	var at any
 	if pointer, err := url.PathUnescape(ref); err == nil && strings.HasPrefix(pointer, "#/") {
-		at = r.root
+		at = c.root
 		for step := range strings.SplitSeq(pointer[2:], "/") {
 			var index int
 			if parent, ok := at.(object); ok {
@@ -219,65 +156,12 @@ func (r *rewriter) lookUp(ref string) any {
 		}
 	}
 	if at == nil {
-		r.err = fmt.Errorf("refers to %.200q, which is not in it", ref)
+		c.err = fmt.Errorf("refers to %.200q, which is not in it", ref)
 	}
 	return at
-}
-
-// keep reports whether a keyword with no schema inside it can be copied as it is.
-func keep(key string, value any) bool {
-	switch v := value.(type) {
-	case string:
-		if key == "pattern" {
-			_, err := regexp.Compile(v) // JavaScript's look-ahead cannot be checked here
-			return err == nil
-		}
-		return key == "description" || key == "format" || key == "default"
-	case float64:
-		counts := []string{"minLength", "maxLength", "minItems", "maxItems"}
-		return slices.Contains(counts, key) && v == float64(int32(v)) ||
-			slices.Contains([]string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "default"}, key)
-	case []any:
-		return key == "enum" && len(v) > 0 || key == "default"
-	}
-	return key == "default" && value != nil
-}
-
-// typesOf returns the types that a node names or, if none, that its other keywords imply.
-func typesOf(in, out object) []string {
-	var types []string
-	add := func(name any) {
-		known := []any{"string", "number", "integer", "boolean", "object", "array", "null"}
-		if s, ok := name.(string); ok && slices.Contains(known, any(strings.ToLower(s))) && !slices.Contains(types, strings.ToLower(s)) {
-			types = append(types, strings.ToLower(s))
-		}
-	}
-	for _, name := range append(slices.Clip(list(in["type"])), in["type"]) {
-		add(name)
-	}
-	switch {
-	case len(types) > 0:
-	case in["properties"] != nil:
-		add("object")
-	case in["items"] != nil:
-		add("array")
-	default:
-		for _, value := range list(out["enum"]) {
-			add(map[string]string{"string": "string", "float64": "number", "bool": "boolean", "<nil>": "null"}[fmt.Sprintf("%T", value)])
-		}
-	}
-	return types
 }
 
 func list(value any) []any {
 	items, _ := value.([]any)
 	return items
-}
-
-func each[T any](items []T, f func(T) any) []any {
-	out := make([]any, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
 }
