@@ -36,7 +36,7 @@ const (
 	Accepted          = "accepted"           // Accept, Hunks, Files, By, Text (a label)
 	Rejected          = "rejected"           // Hunks, Text (the reason), By
 	Undone            = "undone"             // Accept, Hunks, Files
-	Committed = "committed" // Text (the commit's id), Files, By
+	Committed         = "committed"          // Text (the commit's id), Files, By
 	Compacted         = "compacted"          // Compaction, Usage, Cost
 	TurnEnded         = "turn_ended"         // End
 )
@@ -206,8 +206,6 @@ type End struct {
 	Files     []string        `json:"files"`   // changed by this turn
 	Denials   []Denial        `json:"denials"` // of this turn
 	Pending   int             `json:"pending"` // hunks left to review
-	// Installed lists the install commands whose dependencies exist only in the sandbox.
-	Installed []string `json:"installed,omitempty"`
 	// CarryOut means that this was a finished plan, which a front end may offer to carry out.
 	CarryOut bool        `json:"carryOut,omitempty"`
 	Steps    int         `json:"steps"`

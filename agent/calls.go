@@ -1,0 +1,105 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sourcegraph/conc/iter"
+
+	"emend/agent/guard"
+	"emend/agent/model"
+	"emend/agent/session"
+	"emend/tools"
+)
+
+const (
+	parallelReads = 8
+	// A call that keeps failing with nothing changed in between is first pointed out, and then ends the turn.
+	nudgeAfter, stopAfter = 3, 5
+)
+
+// runCalls gives every call of one reply a result. Neighbours that only read run together, and the rest in order.
+func (t *Turn) runCalls(ctx context.Context, r *role, calls []model.Call) error {
+	var objection error
+	if t.Setup.Guard == guard.Strict {
+		objection = t.reflect(ctx, calls)
+	}
+	for rest := calls; len(rest) > 0; {
+		n := slices.IndexFunc(rest, func(c model.Call) bool {
+			tool, ok := r.tool(c.Name)
+			return !ok || !tool.Effect.ReadOnly() || c.Name == r.final
+		})
+		if n < 0 {
+			n = len(rest)
+		}
+		batch := rest[:max(n, 1)]
+		rest = rest[len(batch):]
+		iter.Iterator[model.Call]{MaxGoroutines: parallelReads}.ForEach(batch, func(c *model.Call) {
+			t.conclude(r, *c, t.call(ctx, r, *c, objection))
+		})
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	for _, c := range calls {
+		if r.failures[identity(c)] >= stopAfter {
+			return &halt{session.StatusBudget, fmt.Sprintf("stopped because the same %s call failed %d times; reword the task, or try another model", c.Name, stopAfter)}
+		}
+	}
+	return nil
+}
+
+// call takes one call through the gate, and returns the event that records its result.
+func (t *Turn) call(ctx context.Context, r *role, c model.Call, objection error) session.Event {
+	op := operation{agent: r.name, args: c.Args, Call: session.Call{ID: c.ID, Tool: c.Name, Title: session.Line(c.Name, 100)}}
+	var result tools.Result
+	err := context.Cause(ctx)
+	if err == nil {
+		err = t.prepare(ctx, r, c, &op)
+	}
+	if err == nil && objection != nil {
+		err = t.deny(op, objection)
+	}
+	if err == nil {
+		result, err = t.perform(ctx, r, op)
+	}
+	e := session.Event{
+		Type: session.ToolResult, Agent: r.name, Call: &op.Call, Text: result.Text, Outcome: session.OK,
+		Exit: result.Exit, Hunks: session.Refs(result.Hunks), Seen: result.Seen, Accept: result.Undo,
+	}
+	_, refused := errors.AsType[*denial](err)
+	switch {
+	case refused:
+		e.Outcome, e.Text, e.Seen = session.Denied, t.Secrets.Redact("", "Denied: "+err.Error()), nil
+	case err != nil && ctx.Err() != nil:
+		e.Outcome, e.Text = session.Cancelled, "Cancelled before it finished: "+context.Cause(ctx).Error()
+	case err != nil:
+		e.Outcome, e.Text = session.Failed, t.Secrets.Redact("", err.Error())
+	case result.Exit != nil && result.Exit.Ended == "cancelled":
+		e.Outcome = session.Cancelled
+	case result.Failed:
+		e.Outcome = session.Failed
+	}
+	return e
+}
+
+// conclude records a result, and keeps the count of repeated failures.
+func (t *Turn) conclude(r *role, c model.Call, e session.Event) {
+	t.mu.Lock()
+	key := identity(c)
+	if len(e.Hunks) > 0 && e.Outcome != session.Denied {
+		clear(r.failures)
+	}
+	if e.Outcome == session.OK {
+		delete(r.failures, key)
+		r.finished = r.finished || c.Name == r.final
+	} else if r.failures[key]++; r.failures[key] >= nudgeAfter {
+		e.Text += fmt.Sprintf("\n\n[Emend] This exact call has now failed %d times. Do not repeat it: try something else, or tell the user what is in the way.", r.failures[key])
+	}
+	t.mu.Unlock()
+	t.record(r, e)
+}
+
+func identity(c model.Call) string { return c.Name + string(c.Args) + c.Invalid }

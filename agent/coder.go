@@ -1,0 +1,146 @@
+package agent
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"emend/agent/policy"
+	"emend/agent/session"
+	"emend/sandbox"
+	"emend/tools"
+	"emend/workspace"
+	"emend/workspace/git"
+	"emend/workspace/search"
+)
+
+var (
+	//go:embed prompts/coder.md
+	coderPrompt string
+	//go:embed prompts/plan.md
+	planPrompt string
+	//go:embed prompts/researcher.md
+	researcherPrompt string
+	//go:embed prompts/summary.md
+	summaryPrompt string
+)
+
+const (
+	// MapBudget is the size in bytes of the workspace's map in the system prompt.
+	MapBudget = 1500
+	// gitPatience is how long the first request waits for git to count the changed files.
+	gitPatience = 20 * time.Millisecond
+)
+
+func (t *Turn) newCoder(history *session.History) *role {
+	system := coderPrompt
+	if t.planning() {
+		system = paragraphs(system, planPrompt)
+	}
+	system = paragraphs(system, t.instructions, "# Workspace\n"+describeSandbox(t.Setup.Sandbox, t.Runner.Scratch())+"\n"+t.overview)
+	r := newRole("", system, t.MaxSteps, history)
+	t.giveFiles(r)
+	r.tools = slices.Concat(r.tools, t.Runner.Tools(), t.Web, t.Extra, []tools.Tool{t.todoTool()}, t.skillTools)
+	return r
+}
+
+func (t *Turn) giveFiles(r *role) {
+	r.files = tools.NewFiles(t.Workspace, t.View, tools.FileOptions{
+		Scratch: t.Runner.Scratch(), Seen: maps.Clone(r.history.Seen), Blobs: blobs{t.Log}, Redact: t.Secrets.Redact,
+		// A search must not show what a read would have to ask for.
+		Unreadable: func(path string) bool {
+			return t.decide(policy.Operation{Tool: "read_file", Effect: string(tools.Read), Paths: []string{path}}).Action != policy.Allow
+		},
+	})
+	r.tools = r.files.Tools()
+	for _, tool := range r.tools {
+		t.fileTools[tool.Name] = true
+	}
+}
+
+// blobs keeps what the model has seen for as long as its session exists.
+type blobs struct{ log session.Log }
+
+func (b blobs) PutBlob(data []byte) (string, error) { return b.log.Store.PutBlob(b.log.ID, data) }
+func (b blobs) Blob(hash string) ([]byte, error)    { return b.log.Store.Blob(hash) }
+
+func describeSandbox(info sandbox.Info, scratch string) string {
+	if !info.Confined {
+		return "Sandbox: none. Every command needs the user's approval, and runs unconfined in a copy of the project, so use relative paths."
+	}
+	line := "Sandbox: " + info.Name + "."
+	if len(info.Openings) > 0 {
+		line += " The user opened it to " + strings.Join(info.Openings, ", ") + "; effects there cannot be undone."
+	}
+	return line + " Scratch folder, for clones and experiments: " + scratch
+}
+
+// loadOverview returns the session's description of the workspace. It is made once, so that the prompt stays cached.
+func (t *Turn) loadOverview(ctx context.Context) (overview string, fresh bool, err error) {
+	stored, err := t.Log.Last(session.Overview)
+	if err != nil || stored.Seq > 0 || t.Model.Model == nil {
+		return stored.Text, false, err
+	}
+	var repository string
+	var describe conc.WaitGroup
+	describe.Go(func() { repository = describeGit(ctx, t.Workspace.Root()) })
+	files, err := Map(ctx, t.Workspace, t.View, MapBudget)
+	describe.Wait()
+	return t.Secrets.Redact("", fmt.Sprintf("Folder: %s (%s). At the start of this session, %s:\n%s\n%s",
+		t.Workspace.Root(), runtime.GOOS, t.began.Format(time.DateOnly), repository, files)), true, err
+}
+
+// Map outlines the view's files in at most budget bytes.
+func Map(ctx context.Context, w *workspace.Workspace, v *workspace.View, budget int) (string, error) {
+	overlay, err := v.Overlay()
+	if err != nil {
+		return "", err
+	}
+	return search.Tree{Root: w.Root(), Overlay: overlay}.Map(ctx, budget)
+}
+
+func describeGit(ctx context.Context, root string) string {
+	ctx, cancel := context.WithTimeout(ctx, gitPatience)
+	defer cancel()
+	state, ok := git.Describe(ctx, root)
+	if !ok {
+		return "Git: not a repository."
+	}
+	line := "Git: on " + state.Branch
+	if state.Head != "" {
+		line += fmt.Sprintf(" at %.10s %s", state.Head, session.Line(state.Subject, 72))
+	}
+	if state.Dirty >= 0 {
+		line += fmt.Sprintf("; %d changed files", state.Dirty)
+	}
+	return strings.TrimSpace(line)
+}
+
+// code runs the coding agent until it answers and no end-of-turn hook sends it back to work.
+func (t *Turn) code(ctx context.Context) (string, error) {
+	const maxRounds = 3
+	for round := 0; ; round++ {
+		answer, err := t.loop(ctx, t.coder)
+		if err != nil {
+			return answer, err
+		}
+		feedback := t.atEnd(ctx, answer, round > 0)
+		if feedback == "" || round == maxRounds {
+			return answer, nil
+		}
+		t.tell(t.coder, feedback)
+	}
+}
+
+func (t *Turn) addExternalTools(ctx context.Context) {
+	if t.External != nil && !t.planning() {
+		t.coder.tools = append(t.coder.tools, t.External(ctx, t.Log.ID, t.consent, func(s string) { t.notice("%s", s) })...)
+	}
+}

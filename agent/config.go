@@ -1,0 +1,92 @@
+// Package agent runs turns: the loop, the one gate that every call passes, and the agents that take part.
+// It knows nothing of editors or terminals, and reports only by appending events.
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"emend/agent/guard/secret"
+	"emend/agent/model"
+	"emend/agent/policy"
+	"emend/agent/session"
+	"emend/agent/verify"
+	"emend/tools"
+	"emend/workspace"
+)
+
+// Config is all that one turn works with.
+type Config struct {
+	Log       session.Log
+	Setup     session.Setup // Begin fills in the sandbox
+	Workspace *workspace.Workspace
+	View      *workspace.View
+	Runner    *tools.Runner
+	// ConfigDir holds the user's own instructions, skills and hooks.
+	ConfigDir string
+
+	// Model does the work, and Side answers the side calls. Neither is set for a turn that only runs checks.
+	Model, Side Engine
+	// Web are the research agent's tools. The coding agent has those and Extra.
+	Web, Extra []tools.Tool
+	// External returns the tools of MCP servers, and may ask consent to start one.
+	External func(ctx context.Context, session string, consent Consent, notice func(string)) []tools.Tool
+
+	Policy    policy.Policy
+	SaveRules func([]policy.Rule) error
+	Secrets   *secret.Scanner
+	Logger    *slog.Logger
+	// NoInput means that there is no one to ask, so a question is a denial.
+	NoInput bool
+
+	MaxSteps int
+	MaxTime  time.Duration
+	MaxCost  float64
+
+	NoVerify bool
+	Checks   []string // commands that must pass on the final view
+	Limits   verify.Limits
+}
+
+// Consent asks the user whether a command that the workspace names may start. It returns session.Once, session.Always,
+// or "" for no.
+type Consent func(ctx context.Context, name, command string) string
+
+// An Engine is a model and how to use it.
+type Engine struct {
+	model.Model
+	Reasoning string
+	Quickest  string       // the level for short calls
+	Price     *model.Price // nil if unknown
+}
+
+// A Task is what the user asked for.
+type Task struct {
+	// Prompt is the user's own words, and Shown what they typed, if a slash command expanded it.
+	Prompt, Shown string
+	Attachments   []Attachment
+	Images        []string // paths
+	// FixCommand is a failing command that a turn of the kind "fix" must make pass.
+	FixCommand string
+}
+
+// An Attachment is text that comes with a task: a selection, a diagnostic, piped input, or a whole file.
+type Attachment struct {
+	Kind string `json:"kind"` // selection, diagnostic, file or input
+	Path string `json:"path,omitempty"`
+	// StartLine and EndLine count from 1, and include the end.
+	StartLine int `json:"startLine,omitempty"`
+	EndLine   int `json:"endLine,omitempty"`
+	// Text is a diagnostic's message, or the input. A file or a selection is read from the view.
+	Text string `json:"text,omitempty"`
+}
+
+// text is all that the task itself says, for triage.
+func (t Task) text() string {
+	parts := []string{t.Prompt}
+	for _, a := range t.Attachments {
+		parts = append(parts, a.Text)
+	}
+	return paragraphs(parts...)
+}

@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"emend/agent/session"
+	"emend/agent/verify"
+	"emend/tools"
+)
+
+// An examiner gives the verification workflow its debugging agent, and its way through the gate.
+type examiner struct {
+	*Turn
+	debugger *role
+	check    string // the id of the running check
+}
+
+func (x *examiner) Debug(ctx context.Context, message string, submit tools.Tool, maxSteps int) (int, string, error) {
+	if x.debugger == nil {
+		x.debugger = newRole(session.Debugger, paragraphs(verify.Prompt, x.instructions, "# Workspace\n"+x.overview), 0, &session.History{Told: max(x.coder.history.Told, x.started)})
+		x.giveFiles(x.debugger)
+	}
+	r := x.debugger
+	r.tools = append(slices.DeleteFunc(r.tools, func(tool tools.Tool) bool { return tool.Name == submit.Name }), submit)
+	before := r.steps
+	r.final, r.finished, r.maxSteps = submit.Name, false, before+maxSteps
+	x.tell(r, x.Secrets.Redact("", message))
+	answer, err := x.loop(ctx, r)
+	if errors.Is(err, errSteps) {
+		err = nil // the workflow sees that nothing was submitted
+	}
+	return r.steps - before, answer, err
+}
+
+func (x *examiner) Code(ctx context.Context, message string) error {
+	if err := x.tellNews(x.coder); err != nil {
+		return err
+	}
+	x.tell(x.coder, x.Secrets.Redact("", message))
+	_, err := x.loop(ctx, x.coder)
+	return err
+}
+
+func (x *examiner) Run(ctx context.Context, c tools.Check) (tools.Result, error) {
+	_, result, err := x.runForHarness(ctx, x.check, c)
+	if _, refused := errors.AsType[*denial](err); refused {
+		err = fmt.Errorf("%w: %w", verify.ErrDenied, err)
+	}
+	return result, err
+}
+
+func (x *examiner) Started(c verify.Check) {
+	x.check = x.newID("check")
+	x.emit(session.Event{Type: session.CheckStarted, Check: &c, Call: &session.Call{ID: x.check}})
+}
+
+func (x *examiner) Finished(r verify.Result) {
+	x.emit(session.Event{Type: session.CheckFinished, Result: &r, Call: &session.Call{ID: x.check}, Text: r.Summary()})
+}
+
+func (x *examiner) Note(note string) { x.notice("%s", note) }
+
+func (x *examiner) Recorded(command, directory, viewHash string) (tools.Exit, bool) {
+	recorded, ok := x.reuse[commandKey{command, path.Clean(directory)}]
+	return recorded.exit, ok && recorded.viewHash == viewHash
+}
+
+// runForHarness takes a check or a hook through the gate, where rules see it as a run_command call. With no id, its
+// output is not shown live.
+func (t *Turn) runForHarness(ctx context.Context, id string, c tools.Check) (operation, tools.Result, error) {
+	op := operation{Call: session.Call{ID: id, Tool: "run_command"}, byHarness: true, usersOwn: c.Host}
+	action, err := t.Runner.Check(c)
+	if err != nil {
+		return op, tools.Result{}, err
+	}
+	op.args, _ = json.Marshal(map[string]string{"command": c.Command, "directory": c.Directory}) // strings alone
+	t.describe(&op, action)
+	if err := t.authorize(ctx, op); err != nil {
+		return op, tools.Result{}, err
+	}
+	result, err := t.execute(ctx, op)
+	return op, result, err
+}
+
+type commandKey struct{ command, directory string }
+
+type recordedExit struct {
+	viewHash string
+	exit     tools.Exit
+}
+
+// watchCommand returns a function that keeps a command's result for the checks to reuse, if that result can only
+// have depended on the view.
+func (t *Turn) watchCommand(ctx context.Context, op operation) func(tools.Result) {
+	if op.Effect == tools.Network || op.Effect == tools.Host {
+		clear(t.reuse) // it may install something, which the view's hash does not cover
+	}
+	if op.Tool != "run_command" || op.Effect != tools.Command || len(t.changed) == 0 || len(t.Setup.Sandbox.Openings) > 0 ||
+		t.NoVerify && len(t.Checks) == 0 || !t.Runner.Alone() {
+		return func(tools.Result) {}
+	}
+	key := commandKey{op.Command, path.Clean(op.Directory)}
+	delete(t.reuse, key)
+	before, err := t.View.Hash(ctx)
+	return func(result tools.Result) {
+		if err != nil || result.Exit == nil || result.Exit.Code == nil || !t.Runner.Alone() {
+			return
+		}
+		if after, err := t.View.Hash(ctx); err == nil && after == before {
+			t.reuse[key] = recordedExit{before, *result.Exit}
+		}
+	}
+}

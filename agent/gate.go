@@ -1,0 +1,173 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"emend/agent/guard"
+	"emend/agent/model"
+	"emend/agent/policy"
+	"emend/agent/session"
+	"emend/tools"
+	"emend/workspace/text"
+)
+
+// An operation is a call on its way through the gate.
+type operation struct {
+	session.Call
+	agent  string
+	args   json.RawMessage
+	action *tools.Action
+	// byHarness marks a check, a hook or a mention, which no model chose just now.
+	byHarness bool
+	// usersOwn marks a hook from the user's own settings, which needs no second yes.
+	usersOwn bool
+}
+
+// A denial is the reason why the gate stopped a call.
+type denial struct {
+	reason     string
+	unattended bool
+}
+
+func (d *denial) Error() string { return d.reason }
+
+// prepare is the first half of the gate: the mode and the schema.
+func (t *Turn) prepare(ctx context.Context, r *role, c model.Call, op *operation) error {
+	tool, ok := r.tool(c.Name)
+	if !ok {
+		var names []string
+		for _, offered := range r.offered(t.planning()) {
+			names = append(names, offered.Name)
+		}
+		return fmt.Errorf("there is no tool %q; the tools are %s", text.Clip(c.Name, 100), strings.Join(names, ", "))
+	}
+	inPlan := &denial{reason: "plan mode only reads. Describe the change in your plan instead."}
+	if t.planning() && !tool.Effect.ReadOnly() {
+		return t.deny(*op, inPlan)
+	}
+	args, err := t.schemas.check(tool, c)
+	if err != nil {
+		return err
+	}
+	action, err := tool.Prepare(ctx, args)
+	if err != nil {
+		return err
+	}
+	op.args = args
+	t.describe(op, action)
+	if t.planning() && !action.Effect.ReadOnly() {
+		return t.deny(*op, inPlan)
+	}
+	return nil
+}
+
+func (t *Turn) describe(op *operation, a *tools.Action) {
+	op.action = a
+	op.Title, op.Effect, op.Paths = session.Line(t.Secrets.Redact("", a.Title), 200), a.Effect, a.Paths
+	op.Command, op.Directory, op.Where = a.Command, a.Directory, a.Where
+	if a.Effect == tools.External {
+		op.Args = op.args
+	}
+}
+
+// perform is the second half: hooks, policy and approval, then the work, then the policy for edits.
+func (t *Turn) perform(ctx context.Context, r *role, op operation) (tools.Result, error) {
+	t.emit(session.Event{Type: session.ToolCall, Agent: op.agent, Call: &op.Call})
+	before, err := t.beforeTool(ctx, op)
+	if err != nil {
+		return tools.Result{}, t.deny(op, err)
+	}
+	if err := t.authorize(ctx, op); err != nil {
+		return tools.Result{}, err
+	}
+	remember := t.watchCommand(ctx, op)
+	result, err := t.execute(ctx, op)
+	if err != nil {
+		return result, err
+	}
+	remember(result)
+	note, err := t.settleEdit(ctx, op, result.Hunks)
+	if err != nil {
+		return result, err
+	}
+	result.Text = paragraphs(result.Text, note, before, t.afterTool(ctx, op, result), t.nestedInstructions(r, op.Paths))
+	return result, nil
+}
+
+// authorize returns nil only if the policy or the user allows the operation.
+func (t *Turn) authorize(ctx context.Context, op operation) error {
+	judged := policy.Operation{
+		Tool: op.Tool, Effect: string(op.Effect), Paths: op.Paths, Command: op.Command, Directory: op.Directory, Args: op.args, Caution: op.action.Caution,
+	}
+	decision := t.decide(judged)
+	t.Logger.Debug("gate", "call", op.Title, "effect", op.Effect, "decision", decision.Action, "reason", decision.Reason)
+	if decision.Action != policy.Allow && decision.Action != policy.Ask {
+		return t.deny(op, &denial{reason: decision.Reason})
+	}
+	if t.Setup.Guard == guard.Standard && !op.byHarness && (op.Effect == tools.Host || op.Effect == tools.Network || op.Effect == tools.External) {
+		if objection := t.reflect(ctx, []model.Call{{Name: op.Tool, Args: op.args}}); objection != nil {
+			return t.deny(op, objection)
+		}
+	}
+	if op.Effect == tools.Host && !op.byHarness {
+		if asked, err := t.acceptFirst(ctx, op); asked || err != nil {
+			return t.deny(op, err)
+		}
+	}
+	if decision.Action == policy.Ask && !op.usersOwn {
+		return t.deny(op, t.askToRun(ctx, op, judged))
+	}
+	return context.Cause(ctx)
+}
+
+func (t *Turn) decide(op policy.Operation) policy.Decision {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.Policy.Decide(op, len(t.grants) > 0 && t.grants[policy.Key(op)])
+}
+
+// execute runs an authorized operation, and keeps secrets out of what it produced.
+func (t *Turn) execute(ctx context.Context, op operation) (tools.Result, error) {
+	if op.Effect == tools.Edit {
+		t.Runner.Warm()
+	}
+	output := t.feed(session.Event{Type: session.ToolOutput, Agent: op.agent, Call: &session.Call{ID: op.ID}})
+	if op.ID == "" {
+		output.drop()
+	}
+	result, err := op.action.Run(ctx, output.write)
+	output.flush()
+	// The file tools redact for themselves, since they must know what they hid.
+	if !t.fileTools[op.Tool] {
+		result.Text = t.Secrets.Redact("", result.Text)
+	}
+	if result.Exit != nil {
+		result.Exit.Output = t.Secrets.Redact("", result.Exit.Output)
+	}
+	return result, err
+}
+
+// deny adds err to the turn's denials if it is one, and returns it.
+func (t *Turn) deny(op operation, err error) error {
+	if d, ok := errors.AsType[*denial](err); ok {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.denials = append(t.denials, session.Denial{Tool: op.Tool, Title: op.Title, Reason: t.Secrets.Redact("", d.reason), Unattended: d.unattended})
+	}
+	return err
+}
+
+// paragraphs joins the parts that are not empty.
+func paragraphs(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part = strings.TrimRight(part, "\n"); part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, "\n\n")
+}

@@ -1,0 +1,68 @@
+package agent
+
+import (
+	"strings"
+
+	"emend/agent/session"
+)
+
+// tellNews passes on what the user did since the model's last step: reviews, edits by hand and messages.
+func (t *Turn) tellNews(r *role) error {
+	events, err := t.Log.Events(r.history.Told, session.Accepted, session.Rejected, session.Undone, session.Steer)
+	if err != nil {
+		return err
+	}
+	var lines, steering []string
+	through := r.history.Told
+	for _, e := range events {
+		through = e.Seq
+		switch {
+		case e.Type == session.Steer:
+			steering = append(steering, e.Text)
+		case e.By != session.ByPolicy && r.files != nil:
+			lines = append(lines, reviewNews(e))
+		}
+	}
+	r.history.Told = through
+	var byHand string
+	if r.files != nil {
+		byHand = r.files.Changed()
+	}
+	if news := paragraphs(strings.Join(lines, "\n"), byHand); news != "" {
+		t.record(r, session.Event{Type: session.Input, Agent: r.name, Message: new(session.Say("[Emend] " + news)), Through: through})
+	}
+	if len(steering) > 0 {
+		t.record(r, session.Event{Type: session.Input, Agent: r.name, Message: new(session.Say(paragraphs(steering...))), Through: through, Request: true})
+		t.requests = append(t.requests, steering...)
+	}
+	return nil
+}
+
+func reviewNews(e session.Event) string {
+	what := listRefs(e.Hunks, ", ")
+	if what == "" {
+		what = strings.Join(e.Files, ", ")
+	}
+	switch {
+	case e.Type == session.Undone:
+		return "The user undid an accepted change: " + what + "."
+	case e.Type == session.Accepted && e.Text != "":
+		return "The user changed files (" + e.Text + "): " + what + "."
+	case e.Type == session.Accepted:
+		return "The user accepted " + what + "."
+	case e.Text != "":
+		return "The user rejected " + what + ", so that change is gone. Their reason: " + e.Text
+	}
+	return "The user rejected " + what + ", so that change is gone."
+}
+
+// steered reports whether the user has sent a message that the model has not had.
+func (t *Turn) steered(r *role) (bool, error) {
+	events, err := t.Log.Events(r.history.Told, session.Steer)
+	return len(events) > 0, err
+}
+
+// tell gives an agent a message from the harness.
+func (t *Turn) tell(r *role, message string) session.Event {
+	return t.record(r, session.Event{Type: session.Input, Agent: r.name, Message: new(session.Say(message)), Through: r.history.Told})
+}

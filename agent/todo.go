@@ -1,0 +1,31 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+
+	"emend/agent/session"
+	"emend/tools"
+)
+
+const todoSchema = `{"type":"object","properties":{"items":{"type":"array","maxItems":50,"items":{"type":"object","properties":{` +
+	`"text":{"type":"string"},"status":{"type":"string","enum":["pending","in_progress","completed"]}},"required":["text","status"]}}},"required":["items"]}`
+
+// todoTool keeps the plan that front ends show. It lives here because all that it does is record an event.
+func (t *Turn) todoTool() tools.Tool {
+	type args struct{ Items []session.TodoItem }
+	return tools.Define("todo", "Show the user your plan for a task of several parts. Send the whole list each time it changes.", todoSchema, tools.Read,
+		func(_ context.Context, a args) (*tools.Action, error) {
+			return &tools.Action{Effect: tools.Read, Title: "update the plan", Run: func(context.Context, func(string)) (tools.Result, error) {
+				done := 0
+				for i, item := range a.Items {
+					a.Items[i].Text = session.Line(t.Secrets.Redact("", item.Text), 300)
+					if item.Status == "completed" {
+						done++
+					}
+				}
+				t.emit(session.Event{Type: session.Todo, Todos: a.Items})
+				return tools.Result{Text: fmt.Sprintf("%d of %d completed.", done, len(a.Items))}, nil
+			}}, nil
+		})
+}

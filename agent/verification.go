@@ -1,0 +1,135 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"emend/agent/session"
+	"emend/agent/verify"
+)
+
+// verifyChange checks what the turn changed. Finished is false when the coding agent ran out of steps, and then only
+// the user's own checks run.
+func (t *Turn) verifyChange(ctx context.Context, finished bool) error {
+	job, err := t.job()
+	if err != nil {
+		return err
+	}
+	pending, err := t.pending()
+	if err != nil {
+		return err
+	}
+	// A turn that was cut short left its change unchecked.
+	inherited := t.previous != nil && t.previous.Status != session.StatusDone && len(pending) > 0
+	job.Agent = finished && !t.NoVerify && !t.planning() && (len(t.changed) > 0 || inherited)
+	if !job.Agent && len(job.Required) == 0 {
+		return nil
+	}
+	verdict, err := verify.Run(ctx, &examiner{Turn: t}, job)
+	return t.concludeVerification(ctx, verdict, err)
+}
+
+// fix is the work of a quick fix: the debugging agent makes the change, and it is verified like any other.
+func (t *Turn) fix(ctx context.Context) (string, error) {
+	job, err := t.job()
+	if err != nil {
+		return "", err
+	}
+	job.Agent, job.Command = true, t.task.FixCommand
+	if job.Command == "" {
+		attached, err := t.gather(ctx, t.task.Attachments, nil)
+		if err != nil {
+			return "", err
+		}
+		job.Fix = paragraphs(t.task.Prompt, attached.text)
+	}
+	verdict, err := verify.Run(ctx, &examiner{Turn: t}, job)
+	if err := t.concludeVerification(ctx, verdict, err); err != nil {
+		return "", err
+	}
+	return paragraphs(strings.Join(verdict.Findings, "\n"), "Verification "+verdict.Summary()+"."), nil
+}
+
+// verifyAgain runs the last verdict's checks on the view as it is now, with no model call.
+func (t *Turn) verifyAgain(ctx context.Context) error {
+	job, err := t.job()
+	if err != nil {
+		return err
+	}
+	verdict, err := verify.Again(ctx, &examiner{Turn: t}, job)
+	return t.concludeVerification(ctx, verdict, err)
+}
+
+func (t *Turn) job() (verify.Job, error) {
+	previous, err := session.LastVerdict(t.Log)
+	since := t.started
+	var carried []string
+	if t.Setup.Kind == session.KindVerify && previous.Verdict != nil {
+		since, carried = previous.Seq, previous.Verdict.Accepts
+	}
+	return verify.Job{
+		Task: paragraphs(t.requestsSoFar()...), View: t.View, Root: t.Workspace.Root(), Required: t.Checks, Previous: previous.Verdict,
+		Limits: t.Limits, Installed: t.Runner.Installed, Accepts: func() []string { return t.acceptsSince(since, carried) },
+	}, err
+}
+
+// requestsSoFar is the task for the debugging agent. A follow-up such as "go ahead" means little without the
+// request before it.
+func (t *Turn) requestsSoFar() []string {
+	if t.earlier == "" || t.Setup.Kind != session.KindTask {
+		return t.requests
+	}
+	return append([]string{"(The request before this one was: " + session.Line(t.earlier, 2000) + ")"}, t.requests...)
+}
+
+// acceptsSince returns the accepts that put part of the change under test into the user's files.
+func (t *Turn) acceptsSince(seq int64, carried []string) []string {
+	events, err := t.Log.Events(seq, session.Accepted, session.Undone)
+	if err != nil {
+		t.cancel(err)
+	}
+	ids := slices.Clone(carried)
+	for _, e := range events {
+		if e.Type == session.Accepted {
+			ids = append(ids, e.Accept)
+		} else {
+			ids = slices.DeleteFunc(ids, func(id string) bool { return id == e.Accept })
+		}
+	}
+	return ids
+}
+
+func (t *Turn) concludeVerification(ctx context.Context, v verify.Verdict, err error) error {
+	t.verdict = &v
+	t.emit(session.Event{Type: session.Verdict, Verdict: &v, Text: v.Summary()})
+	if v.Status != verify.Skipped && t.Setup.Kind != session.KindVerify {
+		// The coding agent must not go on from its own claim, nor be surprised by the repairs.
+		report := v.Text()
+		if t.Setup.Kind == session.KindFix {
+			report = "The user asked for a quick fix: " + t.task.text() + "\n" + report
+		}
+		t.tell(t.coder, "[Emend] "+report)
+	}
+	if err != nil || t.Setup.Edits != "verified" || !v.Fresh() {
+		return err
+	}
+	return t.acceptVerified(ctx)
+}
+
+// acceptVerified accepts the draft, unless the view has moved on since its checks ran.
+func (t *Turn) acceptVerified(ctx context.Context) error {
+	hunks, err := t.pending()
+	if err != nil || len(hunks) == 0 {
+		return err
+	}
+	hash, err := t.View.Hash(ctx)
+	if err != nil {
+		return err
+	}
+	if t.verdict.Stale = hash != t.verdict.ViewHash; t.verdict.Stale {
+		return nil
+	}
+	_, err = t.review().Accept(ctx, selection(hunks), false)
+	return err
+}
