@@ -1,0 +1,126 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"emend/agent/session"
+	"emend/workspace"
+)
+
+// A Question is an approval that a session's turn is waiting on.
+type Question struct {
+	Session string `json:"session"`
+	session.Approval
+}
+
+// Questions lists what is waiting for an answer in one session or, for "", in all of them.
+func (s *Service) Questions(id string) ([]Question, error) {
+	p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	ids, err := s.scope(p, id)
+	if err != nil {
+		return nil, err
+	}
+	questions := []Question{}
+	for _, id := range ids {
+		log := p.log(id)
+		start, err := log.Last(session.TurnStarted, session.TurnEnded)
+		if err != nil {
+			return nil, err
+		}
+		if start.Type != session.TurnStarted {
+			continue
+		}
+		events, err := log.Events(start.Seq, session.ApprovalRequested, session.ApprovalAnswered, session.TurnEnded)
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range session.Open(events) {
+			if _, alive := p.store.Holder(id); alive {
+				questions = append(questions, Question{id, a})
+			}
+		}
+	}
+	return questions, nil
+}
+
+// scope returns the one session that id names, or all of them for "".
+func (s *Service) scope(p *place, id string) ([]string, error) {
+	if id != "" {
+		id, err := s.Pick(id, false)
+		return []string{id}, err
+	}
+	all, err := p.store.Sessions()
+	ids := make([]string, len(all))
+	for i, one := range all {
+		ids[i] = one.ID
+	}
+	return ids, err
+}
+
+// ErrNoQuestion means that nothing is waiting for that answer, perhaps because another window answered first.
+var ErrNoQuestion = errors.New("no such question is waiting for an answer")
+
+// Answer settles a question, and returns it. With no ID, the answer goes to the only question that is waiting.
+func (s *Service) Answer(id string, answer session.Answer) (Question, error) {
+	questions, err := s.Questions(id)
+	if err != nil {
+		return Question{}, err
+	}
+	questions = slices.DeleteFunc(questions, func(q Question) bool { return answer.ID != "" && q.ID != answer.ID })
+	if len(questions) == 0 {
+		return Question{}, ErrNoQuestion
+	}
+	if len(questions) > 1 {
+		var names []string
+		for _, q := range questions {
+			names = append(names, q.ID+" ("+q.Call.Title+")")
+		}
+		return Question{}, fmt.Errorf("several questions are waiting; name one of %s", strings.Join(names, ", "))
+	}
+	q := questions[0]
+	if !q.Takes(answer.Answer) {
+		var answers []string
+		for _, o := range q.Options {
+			answers = append(answers, o.Answer)
+		}
+		return q, fmt.Errorf("%q is not an answer to this question, which takes %s", session.Line(answer.Answer, 40), strings.Join(answers, ", "))
+	}
+	p, err := s.open()
+	if err != nil {
+		return q, err
+	}
+	answer.ID, answer.By, answer.Reason = q.ID, s.holder(), s.secrets.Redact("", answer.Reason)
+	if _, err = p.log(q.Session).Append(session.Event{Type: session.ApprovalAnswered, Answer: &answer}); errors.Is(err, session.ErrAnswered) {
+		err = fmt.Errorf("%w: %w", ErrNoQuestion, err)
+	}
+	return q, err
+}
+
+// settleEdits answers a question about an edit once its hunks have all been decided some other way.
+func (s *Service) settleEdits(p *place, id string, answer session.Answer) error {
+	questions, err := s.Questions(id)
+	if err != nil || len(questions) == 0 {
+		return err
+	}
+	left, err := p.workspace.View(id).Hunks()
+	if err != nil {
+		return err
+	}
+	for _, q := range questions {
+		undecided := slices.ContainsFunc(left, func(h workspace.Hunk) bool {
+			return h.State != workspace.StateUnsaved && slices.ContainsFunc(q.Hunks, func(asked workspace.Hunk) bool { return asked.ID == h.ID })
+		})
+		if answer.ID = q.ID; q.Kind == session.AskEdit && !undecided {
+			if _, err := s.Answer(id, answer); !errors.Is(err, ErrNoQuestion) {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"emend/agent/session"
+	"emend/workspace"
+	"emend/workspace/git"
+)
+
+// A Commit is a commit that is ready to be shown, and then made.
+type Commit struct {
+	*git.Plan
+	Session string `json:"session,omitempty"`
+	// Message is drafted from the session's tasks, with no model call.
+	Message string `json:"message"`
+	// Mixed lists the session's files that also hold changes of the user's own, which the commit would include.
+	Mixed []string `json:"mixed"`
+}
+
+// PlanCommit works out the commit of what a session put into the files or, with all, of every change.
+func (s *Service) PlanCommit(ctx context.Context, id string, all bool) (*Commit, error) {
+	p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	if err := p.requireSaved(); err != nil {
+		return nil, err
+	}
+	c := &Commit{Message: "Update files", Mixed: []string{}}
+	var patch []byte
+	var accepted []workspace.AcceptedFile
+	switch c.Session, err = s.Pick(id, false); {
+	case err == nil:
+		if patch, accepted, err = p.workspace.View(c.Session).AcceptedDiff(); err != nil {
+			return nil, err
+		}
+	case !all || id != "" || !errors.Is(err, ErrNoSession):
+		return nil, err
+	}
+	if len(accepted) == 0 && !all {
+		return nil, fmt.Errorf("%w: session %s has put nothing into your files. Accept its draft first, or use --all", git.ErrNothingToCommit, c.Session)
+	}
+	var files []string
+	for _, f := range accepted {
+		files = append(files, f.Path)
+	}
+	if c.Plan, err = git.PlanCommit(ctx, s.root, files, all); err != nil || c.Session == "" {
+		return c, err
+	}
+	accepts, err := p.workspace.Accepts(c.Session)
+	if err != nil {
+		return nil, err
+	}
+	c.Mixed = mixed(c.Plan, sessionLines(patch, accepts))
+	events, err := p.log(c.Session).Events(0, session.TurnStarted, session.TurnEnded, session.Committed)
+	c.Message = draftMessage(events, c.Message)
+	return c, err
+}
+
+// sessionLines returns every line that a session added or removed, with its sign. The patch has what host commands
+// wrote, and the accepts have the steps between that an earlier commit may have caught.
+func sessionLines(patch []byte, accepts []workspace.Accept) map[string]bool {
+	own := map[string]bool{}
+	for _, line := range changedLines(string(patch)) {
+		own[line] = true
+	}
+	for _, a := range accepts {
+		for _, h := range a.Hunks {
+			for _, line := range h.Old {
+				own["-"+line] = true
+			}
+			for _, line := range h.New {
+				own["+"+line] = true
+			}
+		}
+	}
+	return own
+}
+
+// mixed returns the session's files whose part of the commit changes a line that the session never did. That finds
+// the user's uncommitted work from before the session too.
+func mixed(plan *git.Plan, own map[string]bool) []string {
+	files := []string{}
+	for _, section := range strings.Split("\n"+plan.Diff, "\ndiff --git ")[1:] {
+		header, _, _ := strings.Cut(section, "\n")
+		if strings.HasSuffix(header, `"`) { // git quotes an unusual name as Go would
+			header, _ = strconv.Unquote(header[strings.LastIndex(header, ` "b/`)+1:])
+		}
+		i := slices.IndexFunc(plan.Files, func(f git.PlannedFile) bool { return f.Named && strings.HasSuffix(" "+header, " b/"+f.Path) })
+		if i >= 0 && slices.ContainsFunc(changedLines(section), func(line string) bool { return !own[line] }) {
+			files = append(files, plan.Files[i].Path)
+		}
+	}
+	return files
+}
+
+func changedLines(patch string) (lines []string) {
+	inHunk := false
+	for line := range strings.Lines(patch) {
+		inHunk = strings.HasPrefix(line, "@@") || inHunk && !strings.HasPrefix(line, "diff ")
+		if inHunk && (line[0] == '+' || line[0] == '-') {
+			lines = append(lines, strings.TrimRight(line, "\r\n"))
+		}
+	}
+	return lines
+}
+
+// draftMessage makes a subject of the first task since the last commit that changed files, and lists the others.
+func draftMessage(events []session.Event, fallback string) string {
+	var tasks []string
+	var task, plan string
+	for _, e := range events {
+		switch {
+		case e.Type == session.Committed:
+			tasks = nil
+		case e.Type == session.TurnStarted && e.Text == CarryOutPrompt:
+			task = plan
+		case e.Type == session.TurnStarted:
+			task, plan = e.Text, e.Text
+		case len(e.End.Files) > 0:
+			tasks = append(tasks, task)
+		}
+	}
+	if len(tasks) == 0 {
+		return fallback
+	}
+	subject, _, _ := strings.Cut(strings.TrimSpace(tasks[0]), "\n")
+	subject, _, _ = strings.Cut(subject, ". ")
+	runes := []rune(strings.TrimSuffix(session.Line(subject, 72), "."))
+	message := strings.ToUpper(string(runes[:min(1, len(runes))])) + string(runes[min(1, len(runes)):])
+	if len(tasks) > 1 {
+		message += "\n"
+		for _, task := range tasks[1:] {
+			message += "\n- " + session.Line(task, 200)
+		}
+	}
+	return message
+}
+
+// Commit makes a planned commit with its Message, and returns its id. What git's hooks print goes to output.
+func (s *Service) Commit(ctx context.Context, c *Commit, trailer bool, output io.Writer) (string, error) {
+	p, err := s.open()
+	if err != nil {
+		return "", err
+	}
+	if err := p.requireSaved(); err != nil {
+		return "", err
+	}
+	var trailers []string
+	if trailer && c.Session != "" {
+		trailers = []string{"Emend-Session: " + c.Session}
+	}
+	id, err := c.Plan.Commit(ctx, c.Message, trailers, output)
+	if err != nil || c.Session == "" {
+		return id, err
+	}
+	e := session.Event{Type: session.Committed, Text: id, By: s.holder()}
+	for _, f := range c.Files {
+		e.Files = append(e.Files, f.Path)
+	}
+	_, err = p.log(c.Session).Append(e)
+	return id, err
+}
+
+// requireSaved refuses while an accepted change is only in an editor's buffer, where git cannot see it.
+func (p *place) requireSaved() error {
+	unsaved, err := p.workspace.Unsaved()
+	if len(unsaved) > 0 {
+		return fmt.Errorf("an accepted change is not saved yet in %s; save it in your editor first", strings.Join(unsaved, ", "))
+	}
+	return err
+}

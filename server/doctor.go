@@ -1,0 +1,124 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/fsnotify/fsnotify"
+
+	"emend/sandbox/auto"
+	"emend/workspace/git"
+)
+
+// A Finding is the state of one thing that Emend depends on.
+type Finding struct {
+	Name   string `json:"name"`
+	Status string `json:"status"` // ok, warn or fail
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// Doctor checks the set-up. It calls no hosted service, and reads nothing in a workspace that is not trusted.
+func (s *Service) Doctor(ctx context.Context) []Finding {
+	findings := []Finding{s.checkKey(), s.checkKeyring(), s.checkSandbox(ctx), s.checkGit(ctx), s.checkStore(), s.checkWatcher(), s.checkBrowser()}
+	for i, f := range findings {
+		findings[i].Detail = s.secrets.Redact("", f.Detail)
+	}
+	return findings
+}
+
+func (s *Service) checkKey() Finding {
+	settings := s.Settings()
+	_, _, err := s.engines(settings)
+	if missing, ok := errors.AsType[*KeyError](err); ok {
+		detail, fix, _ := strings.Cut(missing.Error(), "; ")
+		return Finding{"keys", "fail", detail, fix}
+	}
+	if err != nil {
+		return Finding{"keys", "fail", err.Error(), "correct it with `emend config`"}
+	}
+	detail := settings.Provider + "/" + settings.Model
+	if source := s.keys.Source(settings.Provider); source != "" {
+		detail += ", with the key from " + source + " (not tried on the service)"
+	}
+	return Finding{"keys", "ok", detail, ""}
+}
+
+func (s *Service) checkKeyring() Finding {
+	if err := s.keys.CheckKeyring(); err != nil {
+		return Finding{"keyring", "warn", err.Error() + "; saved keys go to an encrypted file",
+			"unlock or install the system's keyring (on Linux a Secret Service, such as gnome-keyring), or keep keys in the environment"}
+	}
+	return Finding{"keyring", "ok", "it answers", ""}
+}
+
+func (s *Service) checkSandbox(ctx context.Context) Finding {
+	const fix = "install bubblewrap 0.10 or later (Linux) and allow user namespaces, or start Docker"
+	settings := s.Settings()
+	backend, err := auto.Choose(ctx, settings.Sandbox, s.sandboxSettings(settings))
+	if err != nil {
+		return Finding{"sandbox", "fail", err.Error(), fix + ", or set sandbox to auto"}
+	}
+	info := backend.Info()
+	detail := strings.Join(append([]string{strings.TrimSuffix(info.Name+", "+info.Detail, ", ") + "."}, info.Caveats...), " ")
+	switch {
+	case !info.Confined:
+		return Finding{"sandbox", "warn", detail + " Every command asks, and runs unconfined.", fix}
+	case !info.Overlay:
+		return Finding{"sandbox", "warn", detail + " Dependency folders are read-only, which some tools, such as vitest, cannot work with.", fix}
+	}
+	return Finding{"sandbox", "ok", detail, ""}
+}
+
+func (s *Service) checkGit(ctx context.Context) Finding {
+	version, err := exec.CommandContext(ctx, "git", "--version").Output()
+	if err != nil {
+		return Finding{"git", "warn", "git does not run, so commit and checkpoint do not work: " + err.Error(), "install git"}
+	}
+	detail := strings.TrimSpace(string(version))
+	if !s.Trusted() {
+		return Finding{"git", "ok", detail, ""}
+	}
+	if _, inside := git.Locate(s.root); !inside {
+		return Finding{"git", "warn", detail + "; this folder is not in a repository, so commit and checkpoint do not work", "run `git init`"}
+	}
+	return Finding{"git", "ok", detail + ", on " + git.Branch(s.root), ""}
+}
+
+func (s *Service) checkStore() Finding {
+	p, err := s.open()
+	if errors.Is(err, ErrUntrusted) {
+		return Finding{"store", "warn", "this folder is not trusted, so its store was not opened", "run `emend trust`"}
+	}
+	if err == nil {
+		err = p.store.Check()
+	}
+	if err != nil {
+		return Finding{"store", "fail", err.Error(), fmt.Sprintf("do as that says; Emend's state is under %s, and EMEND_HOME moves it", s.dirs.State)}
+	}
+	return Finding{"store", "ok", p.state, ""}
+}
+
+func (s *Service) checkWatcher() Finding {
+	watcher, err := fsnotify.NewWatcher()
+	if err == nil {
+		defer watcher.Close()
+		err = watcher.Add(s.root)
+	}
+	if err != nil {
+		return Finding{"watcher", "warn", err.Error() + "; outside changes are still caught before any write, but show later",
+			"on Linux, raise the sysctls fs.inotify.max_user_watches and fs.inotify.max_user_instances"}
+	}
+	return Finding{"watcher", "ok", "this folder can be watched", ""}
+}
+
+func (s *Service) checkBrowser() Finding {
+	path, err := s.webClient(s.Settings()).Browser()
+	if err != nil {
+		return Finding{"browser", "warn", "pages that need scripts cannot be rendered: " + err.Error(), "install Chromium, or name it in the browser setting"}
+	}
+	return Finding{"browser", "ok", path, ""}
+}

@@ -1,0 +1,206 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"emend/agent"
+	"emend/agent/session"
+	"emend/agent/verify"
+	"emend/workspace"
+)
+
+// A Draft is a session's proposed changes.
+type Draft struct {
+	Session string           `json:"session"`
+	Hunks   []workspace.Hunk `json:"hunks"`
+	// Flags mark the hunks that weaken a test.
+	Flags []verify.Flag `json:"flags"`
+}
+
+// Draft returns a session's draft, rebased on the user's text as it is now. It is cheap when little has changed.
+func (s *Service) Draft(id string) (Draft, error) {
+	p, log, err := s.session(id, true)
+	if err != nil {
+		return Draft{}, err
+	}
+	return p.draft(log.ID)
+}
+
+// Drafts returns every session's draft that has hunks to review.
+func (s *Service) Drafts() ([]Draft, error) {
+	p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	ids, err := p.workspace.Pending()
+	drafts := make([]Draft, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		drafts[i], err = p.draft(ids[i])
+	}
+	return drafts, err
+}
+
+func (p *place) draft(id string) (Draft, error) {
+	hunks, err := p.workspace.View(id).Hunks()
+	return Draft{id, append([]workspace.Hunk{}, hunks...), append([]verify.Flag{}, verify.Weakened(hunks)...)}, err
+}
+
+// Diff returns the selected pending hunks as a patch that `git apply` takes.
+func (s *Service) Diff(id string, sel workspace.Selection) ([]byte, error) {
+	p, log, err := s.owner(id, sel)
+	if err != nil {
+		return nil, err
+	}
+	return p.workspace.View(log.ID).Diff(sel)
+}
+
+// AcceptedDiff returns what a session has put into the user's files.
+func (s *Service) AcceptedDiff(id string) ([]byte, []workspace.AcceptedFile, error) {
+	p, log, err := s.session(id, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p.workspace.View(log.ID).AcceptedDiff()
+}
+
+// Preview returns a file's text without the draft and with it. The path is relative to the workspace.
+func (s *Service) Preview(id, path string) (before, after string, err error) {
+	p, log, err := s.session(id, true)
+	if err != nil {
+		return "", "", err
+	}
+	return p.workspace.View(log.ID).Preview(path)
+}
+
+// owner picks the session for a selection. A hunk's id is enough to find its session.
+func (s *Service) owner(id string, sel workspace.Selection) (*place, session.Log, error) {
+	if id == "" && len(sel.Hunks) > 0 {
+		drafts, err := s.Drafts()
+		if err != nil {
+			return nil, session.Log{}, err
+		}
+		for _, d := range drafts {
+			if slices.ContainsFunc(d.Hunks, func(h workspace.Hunk) bool { return h.ID == sel.Hunks[0] }) {
+				id = d.Session
+			}
+		}
+	}
+	return s.session(id, true)
+}
+
+// An Accepted is the result of an accept.
+type Accepted struct {
+	workspace.Accept
+	// Install lists commands that the user must run for real, because what they installed exists only in the sandbox.
+	Install []string `json:"install,omitempty"`
+}
+
+// Accept puts the selected hunks into the user's files; an empty selection is all of them. The errors that a front
+// end can act on are *workspace.ConflictError and *workspace.BranchError, which anyBranch overrides.
+func (s *Service) Accept(ctx context.Context, id string, sel workspace.Selection, anyBranch bool) (Accepted, error) {
+	p, log, err := s.owner(id, sel)
+	if err != nil {
+		return Accepted{}, err
+	}
+	runner, err := s.borrowRunner(p, s.Settings(), log.ID)
+	if err != nil {
+		return Accepted{}, err
+	}
+	defer runner.Close()
+	result := Accepted{Install: runner.Installed()}
+	if result.Accept, err = s.review(p, log).Accept(ctx, sel, anyBranch); err != nil {
+		return Accepted{}, err
+	}
+	return result, s.settleEdits(p, log.ID, session.Answer{Answer: session.Once})
+}
+
+// Reject drops the selected hunks; an empty selection is all of them. The model is told, with the reason.
+func (s *Service) Reject(id string, sel workspace.Selection, reason string) ([]workspace.Hunk, error) {
+	p, log, err := s.owner(id, sel)
+	if err != nil {
+		return nil, err
+	}
+	if len(reason) > MaxPrompt {
+		return nil, errors.New("the reason is over the limit of 1 MB; shorten it")
+	}
+	hunks, err := s.review(p, log).Reject(sel, s.secrets.Redact("", reason))
+	if err != nil {
+		return nil, err
+	}
+	return hunks, s.settleEdits(p, log.ID, session.Answer{Answer: session.Deny, Reason: reason})
+}
+
+func (s *Service) review(p *place, log session.Log) agent.Review {
+	return agent.Review{Log: log, View: p.workspace.View(log.ID), By: s.holder()}
+}
+
+// Accepts lists what can be undone, newest first, in one session or, for "", in all of them.
+func (s *Service) Accepts(id string) ([]workspace.Accept, error) {
+	p, err := s.open()
+	if err == nil && id != "" {
+		id, err = s.Pick(id, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.workspace.Accepts(id)
+}
+
+// An Undo says what to revert. The zero value is the workspace's newest accept.
+type Undo struct {
+	Session string `json:"session,omitempty"`
+	ID      string `json:"id,omitempty"` // of one accept
+	// All takes every accept of the session, or of the session of the newest one.
+	All       bool `json:"all,omitempty"`
+	AnyBranch bool `json:"anyBranch,omitempty"`
+}
+
+// ErrNothingToUndo means that no accept is left to revert.
+var ErrNothingToUndo = errors.New("there is nothing to undo")
+
+// Undo reverts accepts, newest first, and their hunks are pending again. It returns those that it reverted, also
+// when a later one fails.
+func (s *Service) Undo(ctx context.Context, u Undo) ([]workspace.Accept, error) {
+	accepts, err := s.Accepts(u.Session)
+	if err != nil {
+		return nil, err
+	}
+	if len(accepts) == 0 {
+		return nil, ErrNothingToUndo
+	}
+	newest := accepts[0]
+	accepts = slices.DeleteFunc(accepts, func(a workspace.Accept) bool {
+		switch {
+		case u.ID != "":
+			return a.ID != u.ID
+		case u.All:
+			return a.Session != newest.Session
+		}
+		return a.ID != newest.ID
+	})
+	if len(accepts) == 0 {
+		return nil, fmt.Errorf("%w with the id %q; `emend undo --list` lists the accepts", ErrNothingToUndo, session.Line(u.ID, 80))
+	}
+	p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	var undone []workspace.Accept
+	for _, a := range accepts {
+		reverted, err := p.workspace.Undo(ctx, a.ID, u.AnyBranch)
+		if err != nil {
+			return undone, err
+		}
+		undone = append(undone, reverted)
+		if a.Session == "" {
+			continue
+		}
+		if _, err := p.log(a.Session).Append(session.Event{Type: session.Undone, Accept: a.ID, Hunks: session.Refs(a.Hunks), Files: a.Files, By: s.holder()}); err != nil {
+			return undone, err
+		}
+	}
+	return undone, nil
+}

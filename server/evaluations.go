@@ -1,0 +1,52 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"emend/agent"
+	"emend/agent/evaluation"
+	"emend/agent/session"
+)
+
+// Evaluations returns the workspace's history of runs.
+func (s *Service) Evaluations() (*evaluation.History, error) {
+	p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	return p.evaluations, nil
+}
+
+// evaluator returns what records a turn once it has ended. A failure to record is only ever a warning.
+//
+// Runs are comparable only if they started from the same files, and hashing those costs a pass over the tree. So
+// that is done beforehand only for a named task, and afterwards only where verification has already paid for it.
+func (s *Service) evaluator(ctx context.Context, p *place, c agent.Config) func(after int64) {
+	facts := evaluation.Facts{
+		Version: s.options.Version, Policy: fmt.Sprint(c.Policy.User, c.Policy.Workspace, c.Policy.AllowAll),
+		Redact: func(text string) string { return s.secrets.Redact("", text) },
+	}
+	hunks, err := c.View.Hunks()
+	noDraft := err == nil && len(hunks) == 0
+	if p.evaluations.Task() != "" {
+		facts.StartHash, _ = c.View.Hash(ctx) // without it, the run is only not compared
+	}
+	return func(after int64) {
+		events, err := c.Log.Events(after)
+		has := func(kind string) bool {
+			return slices.ContainsFunc(events, func(e session.Event) bool { return e.Type == kind })
+		}
+		wrote := has(session.Accepted) || slices.ContainsFunc(events, func(e session.Event) bool { return e.Accept != "" })
+		if facts.StartHash == "" && noDraft && has(session.Verdict) && !wrote {
+			facts.StartHash, _ = p.workspace.View("").Hash(context.WithoutCancel(s.life))
+		}
+		if record, ok := evaluation.Derive(events, facts); ok && err == nil {
+			err = p.evaluations.Save(record)
+		}
+		if err != nil {
+			s.warn("This run is not in the evaluation history: " + err.Error())
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"emend/agent/session"
+)
+
+// ErrIdle means that the session has no running turn to steer or cancel.
+var ErrIdle = errors.New("no turn is running in this session")
+
+// Events returns a session's events that are numbered above after.
+func (s *Service) Events(id string, after int64) ([]session.Event, error) {
+	_, log, err := s.session(id, false)
+	if err == nil {
+		_, err = s.settle(log)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return log.Events(after)
+}
+
+// Follow yields a session's events above after, and then each new one, whichever process appends it. It ends with
+// ctx, or after it yields an error. A turn whose process dies still gets its turn_ended.
+func (s *Service) Follow(ctx context.Context, id string, after int64) iter.Seq2[session.Event, error] {
+	return func(yield func(session.Event, error) bool) {
+		p, log, err := s.session(id, false)
+		if err != nil {
+			yield(session.Event{}, err)
+			return
+		}
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		changed := p.store.Watch(ctx)
+		// A death rings no bell, so look for one now and then.
+		patrol := time.NewTimer(0)
+		defer patrol.Stop()
+		for err == nil {
+			var events []session.Event
+			events, err = log.Events(after)
+			for _, e := range events {
+				if after = e.Seq; !yield(e, nil) {
+					return
+				}
+			}
+			if err != nil {
+				break
+			}
+			select {
+			case _, open := <-changed:
+				if !open {
+					return
+				}
+			case <-patrol.C:
+				patrol.Reset(time.Second)
+				if _, err = s.Pick(log.ID, false); err == nil {
+					_, err = s.settle(log)
+				}
+			}
+		}
+		if ctx.Err() == nil && s.life.Err() == nil {
+			yield(session.Event{}, err)
+		}
+	}
+}
+
+// settle closes the session's last turn if its process has died, and reports whether one is running.
+func (s *Service) settle(log session.Log) (running bool, err error) {
+	if unfinished, err := session.Unfinished(log); err != nil || !unfinished {
+		return false, err
+	}
+	if _, busy := log.Store.Holder(log.ID); busy {
+		return true, nil
+	}
+	release, err := log.Store.LockTurn(log.ID, s.holder())
+	if err != nil {
+		return true, nil // another process came first
+	}
+	defer release()
+	return false, session.Recover(log)
+}
+
+// Watch ticks whenever a session, a draft, a buffer or a tracked file may have changed, in any process. It closes
+// with ctx. It also opens the workspace, so an editor calls it as soon as there is trust.
+func (s *Service) Watch(ctx context.Context) (<-chan struct{}, error) {
+	p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	ticks, stored, files := make(chan struct{}, 1), p.store.Watch(ctx), p.workspace.Watch(ctx)
+	go func() {
+		defer close(ticks)
+		for open := true; open; {
+			select {
+			case _, open = <-stored:
+			case _, open = <-files:
+			}
+			select {
+			case ticks <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return ticks, nil
+}
+
+// Steer sends a message to a running turn, which the model gets at its next step. It can return a *SecretError.
+func (s *Service) Steer(id, message string, redact bool) error {
+	if strings.TrimSpace(message) == "" || len(message) > MaxPrompt {
+		return errors.New("a message must hold some text, and at most 1 MB")
+	}
+	message, err := s.screenTyped(message, redact)
+	if err != nil {
+		return err
+	}
+	return s.signal(id, session.Event{Type: session.Steer, Text: message})
+}
+
+// Cancel asks a running turn to stop, whichever process runs it.
+func (s *Service) Cancel(id string) error { return s.signal(id, session.Event{Type: session.Cancel}) }
+
+func (s *Service) signal(id string, e session.Event) error {
+	_, log, err := s.session(id, false)
+	if err != nil {
+		return err
+	}
+	running, err := s.settle(log)
+	if err != nil {
+		return err
+	}
+	if !running {
+		return fmt.Errorf("%w (%s)", ErrIdle, log.ID)
+	}
+	e.By = s.holder()
+	_, err = log.Append(e)
+	return err
+}

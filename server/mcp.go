@@ -1,0 +1,134 @@
+package server
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"emend/agent"
+	"emend/agent/session"
+	"emend/tools/mcp"
+)
+
+// MCPFile is the path of the user's own list of MCP servers.
+func (s *Service) MCPFile() string { return filepath.Join(s.dirs.Config, "mcp.json") }
+
+// OfferServers adds the MCP servers that the user's editor brings to a session.
+func (s *Service) OfferServers(id string, servers []mcp.Config) {
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	s.offered[id] = servers
+}
+
+// An MCPServer is a configured server.
+type MCPServer struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+	Scope   string `json:"scope"` // user or project
+	// State is "disabled", "needs consent", "ready" or "failed".
+	State string   `json:"state"`
+	Error string   `json:"error,omitempty"`
+	Tools []string `json:"tools"`
+}
+
+// MCPServers starts the servers that may start, and says how each fares. A project's are read only if it is trusted.
+func (s *Service) MCPServers(ctx context.Context) []MCPServer {
+	configs := s.serverConfigs("", s.warn)
+	running := make([]*mcp.Servers, len(configs))
+	list := make([]MCPServer, len(configs))
+	for i, c := range configs {
+		list[i] = MCPServer{Name: c.Name, Summary: s.secrets.Redact("", c.Summary()), Scope: "user", State: "disabled", Tools: []string{}}
+		if c.Workspace {
+			list[i].Scope = "project"
+		}
+		switch {
+		case c.Disabled:
+		case !s.consented(c):
+			list[i].State = "needs consent"
+		default:
+			running[i] = s.server(c)
+		}
+	}
+	for i, server := range running {
+		if server == nil {
+			continue
+		}
+		for _, status := range server.Status(ctx) {
+			list[i].State, list[i].Error, list[i].Tools = status.State, s.secrets.Redact("", status.Error), append(list[i].Tools, status.Tools...)
+		}
+	}
+	return list
+}
+
+// serverConfigs lists the servers of a session. Of two with one name, the user's own beats the project's.
+func (s *Service) serverConfigs(id string, warn func(string)) []mcp.Config {
+	configs, err := mcp.Load(s.MCPFile())
+	if err != nil {
+		warn(err.Error())
+	}
+	s.outsideMu.Lock()
+	more := slices.Clone(s.offered[id])
+	s.outsideMu.Unlock()
+	if s.Trusted() {
+		project, err := mcp.LoadWorkspace(s.root)
+		if err != nil {
+			warn(err.Error())
+		}
+		more = append(more, project...)
+	}
+	for _, c := range more {
+		if !slices.ContainsFunc(configs, func(other mcp.Config) bool { return other.Name == c.Name }) {
+			configs = append(configs, c)
+		}
+	}
+	return configs
+}
+
+func (s *Service) consented(c mcp.Config) bool {
+	if !c.Workspace {
+		return true
+	}
+	yes, err := s.dirs.Consented(s.root, c.Name, c.Fingerprint())
+	return yes && err == nil
+}
+
+// startServers starts a session's servers in the background, and asks once about each that the project names.
+func (s *Service) startServers(ctx context.Context, id string, consent agent.Consent, notice func(string)) []*mcp.Servers {
+	var started []*mcp.Servers
+	for _, c := range s.serverConfigs(id, notice) {
+		s.outsideMu.Lock()
+		running, declined := s.servers[serverKey(c)] != nil, s.declined[serverKey(c)]
+		s.outsideMu.Unlock()
+		if c.Disabled || declined && !s.consented(c) {
+			continue
+		}
+		if running || s.consented(c) || s.askConsent(ctx, c, consent) {
+			started = append(started, s.server(c))
+		}
+	}
+	return started
+}
+
+func (s *Service) askConsent(ctx context.Context, c mcp.Config, consent agent.Consent) bool {
+	answer := consent(ctx, c.Name, c.String())
+	if answer == session.Always {
+		if err := s.dirs.Consent(s.root, c.Name, c.Fingerprint()); err != nil {
+			s.warn(err.Error())
+		}
+	}
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	s.declined[serverKey(c)] = answer == "" && ctx.Err() == nil
+	return answer != ""
+}
+
+func serverKey(c mcp.Config) string { return c.Name + "\x00" + c.Fingerprint() }
+
+func (s *Service) server(c mcp.Config) *mcp.Servers {
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	if s.servers[serverKey(c)] == nil {
+		s.servers[serverKey(c)] = mcp.Start([]mcp.Config{c}, mcp.Options{Dir: s.root, KeyVariables: s.keys.Variables(), Warn: s.warn, Version: s.options.Version})
+	}
+	return s.servers[serverKey(c)]
+}

@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"emend/agent"
+	"emend/server/config"
+	"emend/tools"
+	"emend/tools/mcp"
+	"emend/tools/memory"
+	"emend/tools/web"
+)
+
+// outside holds the clients of what lies beyond the workspace: the web, memory and MCP servers.
+type outside struct {
+	outsideMu sync.Mutex
+	web       *web.Client
+	memories  map[string]*memory.Store // by URL; "" is the local one
+	servers   map[string]*mcp.Servers  // one server each, by fingerprint
+	// offered are the servers that an editor brought for a session, and declined those that the user refused.
+	offered  map[string][]mcp.Config
+	declined map[string]bool
+}
+
+func (o *outside) init() {
+	o.memories, o.servers = map[string]*memory.Store{}, map[string]*mcp.Servers{}
+	o.offered, o.declined = map[string][]mcp.Config{}, map[string]bool{}
+}
+
+func (s *Service) giveOutsideTools(c *agent.Config, settings config.Settings) {
+	c.Web, c.Extra = s.webClient(settings).Tools(), s.memory(settings).Tools()
+	c.External = func(ctx context.Context, id string, consent agent.Consent, notice func(string)) []tools.Tool {
+		var all []tools.Tool
+		for _, server := range s.startServers(ctx, id, consent, notice) {
+			all = append(all, server.Tools(ctx)...)
+		}
+		return all
+	}
+}
+
+func (s *Service) holdsSecret(text string) bool { return len(s.secrets.Find("", text)) > 0 }
+
+func (s *Service) lazyKey(name string) func() (string, error) {
+	return func() (string, error) { return s.key(name) }
+}
+
+func (s *Service) webClient(settings config.Settings) *web.Client {
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	if s.web == nil {
+		s.web = web.New(web.Options{
+			TavilyKey: s.lazyKey("tavily"), BrightDataKey: s.lazyKey("brightdata"), HoldsSecret: s.holdsSecret, Browser: settings.Browser,
+			PrivateHosts: settings.WebPrivateHosts, TavilyURL: settings.TavilyURL, DuckDuckGoURL: settings.DuckDuckGoURL, BrightDataURL: settings.BrightDataURL,
+		})
+	}
+	return s.web
+}
+
+// Memory returns the user's memory, as seen from this workspace. It needs no trust, and the Service closes it.
+func (s *Service) Memory() *memory.Store { return s.memory(s.Settings()) }
+
+func (s *Service) memory(settings config.Settings) *memory.Store {
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	if s.memories[settings.MemoryURL] == nil {
+		s.memories[settings.MemoryURL] = memory.New(memory.Options{
+			Dir: s.dirs.State, Project: s.root, URL: settings.MemoryURL, Token: s.lazyKey("memory"), HoldsSecret: s.holdsSecret,
+		})
+	}
+	return s.memories[settings.MemoryURL]
+}
+
+// MemoryServer returns a memory service that keeps its data in Emend's state folder. The caller closes it.
+func (s *Service) MemoryServer() *memory.Server {
+	return memory.NewServer(memory.ServerOptions{Dir: s.dirs.State, HoldsSecret: s.holdsSecret})
+}
+
+func (s *Service) closeOutside() (err error) {
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	var closing sync.WaitGroup
+	for _, server := range s.servers {
+		closing.Go(server.Close)
+	}
+	closing.Wait()
+	if s.web != nil {
+		s.web.Close()
+	}
+	for _, m := range s.memories {
+		err = errors.Join(err, m.Close())
+	}
+	clear(s.servers)
+	clear(s.memories)
+	return err
+}

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"context"
+
+	"emend/agent"
+	"emend/agent/session"
+	"emend/agent/verify"
+)
+
+// Verdict returns a session's newest verdict, marked stale if the view has changed since, or nil if it has none.
+// It stats the whole tree, so call it when typing pauses and not on each key.
+func (s *Service) Verdict(ctx context.Context, id string) (*verify.Verdict, error) {
+	p, log, err := s.session(id, true)
+	if err != nil {
+		return nil, err
+	}
+	last, err := session.LastVerdict(log)
+	if err != nil || last.Verdict == nil {
+		return nil, err
+	}
+	hash, err := p.workspace.View(log.ID).Hash(ctx)
+	if err != nil {
+		return nil, err
+	}
+	last.Verdict.Stale = hash != last.Verdict.ViewHash
+	return last.Verdict, nil
+}
+
+// Report returns the evidence of a session.
+func (s *Service) Report(ctx context.Context, id string) (session.Report, error) {
+	p, log, err := s.session(id, false)
+	if err != nil {
+		return session.Report{}, err
+	}
+	events, err := s.Events(log.ID, 0)
+	if err != nil {
+		return session.Report{}, err
+	}
+	view := p.workspace.View(log.ID)
+	hunks, err := view.Hunks()
+	if err != nil {
+		return session.Report{}, err
+	}
+	states := map[string]string{}
+	for _, h := range hunks {
+		states[h.ID] = h.State
+	}
+	hash, err := view.Hash(ctx)
+	return session.Derive(log.ID, events, hash, states), err
+}
+
+// Map outlines the workspace as a new session's model gets it. A budget of 0 bytes is the one that the model gets.
+func (s *Service) Map(ctx context.Context, budget int) (string, error) {
+	p, err := s.open()
+	if err != nil {
+		return "", err
+	}
+	if budget == 0 {
+		budget = agent.MapBudget
+	}
+	return agent.Map(ctx, p.workspace, p.workspace.View(""), budget)
+}

@@ -1,0 +1,117 @@
+package server
+
+import (
+	"errors"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"emend/agent/session"
+	"emend/sandbox"
+	"emend/server/config"
+	"emend/tools"
+)
+
+// A runner is a session's sandbox in this process, and the options that it was made with.
+type runner struct {
+	*tools.Runner
+	options tools.RunnerOptions
+}
+
+func (s *Service) runnerOptions(p *place, settings config.Settings, id string) (tools.RunnerOptions, error) {
+	narrowing, err := config.LoadWorkspace(s.root)
+	return tools.RunnerOptions{
+		Session: id, Cache: p.cache, Caches: filepath.Dir(p.cache), Hide: []string{s.dirs.Config, s.dirs.State, s.dirs.Cache},
+		Sandbox: settings.Sandbox, Exclude: slices.Concat(settings.ExcludeEnv, narrowing.ExcludeEnv),
+		Timeout: settings.CommandTimeout, MaxTimeout: settings.MaxCommandTimeout,
+		Settings: s.sandboxSettings(settings),
+	}, err
+}
+
+func (s *Service) sandboxSettings(settings config.Settings) sandbox.Settings {
+	return sandbox.Settings{
+		Pass: settings.PassEnv, Drop: s.keys.Variables(), Ports: settings.Ports,
+		Network: settings.DockerNetwork, Image: settings.DockerImage, BaseImage: settings.DockerBase, DockerHost: settings.DockerHost,
+		Limits: sandbox.Limits{CPUs: settings.SandboxCPUs, Memory: settings.SandboxMemory, Processes: settings.SandboxPIDs},
+	}
+}
+
+// borrowRunner returns a Runner for questions about the sandbox, which the caller closes.
+func (s *Service) borrowRunner(p *place, settings config.Settings, id string) (*tools.Runner, error) {
+	options, err := s.runnerOptions(p, settings, id)
+	if err != nil {
+		return nil, err
+	}
+	return tools.NewRunner(p.workspace, p.workspace.View(id), options), nil
+}
+
+// sessionRunner returns the Runner for a turn whose lock the caller holds. It lasts from turn to turn, with its
+// background processes, unless the sandbox's settings change. Idle ones of other sessions give their shadows back.
+func (s *Service) sessionRunner(p *place, settings config.Settings, id string) (*tools.Runner, error) {
+	options, err := s.runnerOptions(p, settings, id)
+	if err != nil {
+		return nil, err
+	}
+	var retired []*tools.Runner
+	s.mu.Lock()
+	for other, r := range s.runners {
+		_, busy := p.store.Holder(other)
+		serving := slices.ContainsFunc(r.Processes(), func(process tools.ProcessInfo) bool { return process.Running })
+		if other == id && !reflect.DeepEqual(r.options, options) || other != id && !busy && !serving {
+			retired = append(retired, r.Runner)
+			delete(s.runners, other)
+		}
+	}
+	r, ok := s.runners[id]
+	if !ok {
+		r.options = options
+		options.Notify = func(message string) { s.notice(p.log(id), message) }
+		r.Runner = tools.NewRunner(p.workspace, p.workspace.View(id), options)
+		s.runners[id] = r
+	}
+	s.mu.Unlock()
+	for _, old := range retired {
+		if err := old.Close(); err != nil {
+			s.warn(err.Error())
+		}
+	}
+	return r.Runner, nil
+}
+
+func (s *Service) notice(log session.Log, message string) {
+	if _, err := log.Append(session.Event{Type: session.Notice, Text: s.secrets.Redact("", message)}); err != nil {
+		s.warn(message)
+	}
+}
+
+func (s *Service) closeRunner(id string) error {
+	s.mu.Lock()
+	r, ok := s.runners[id]
+	delete(s.runners, id)
+	s.mu.Unlock()
+	if !ok {
+		return nil
+	}
+	return r.Close()
+}
+
+// Processes lists the background commands that this process runs for a session.
+func (s *Service) Processes(id string) []tools.ProcessInfo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r, ok := s.runners[id]; ok {
+		return r.Processes()
+	}
+	return nil
+}
+
+// StopProcess ends one of Processes, or all of them for "".
+func (s *Service) StopProcess(id, process string) error {
+	s.mu.Lock()
+	r, ok := s.runners[id]
+	s.mu.Unlock()
+	if !ok {
+		return errors.New("this session has no background command here")
+	}
+	return r.Stop(process)
+}

@@ -1,0 +1,184 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"emend/agent"
+	"emend/agent/session"
+	"emend/workspace"
+	"emend/workspace/store"
+)
+
+// ErrNoSession means that the workspace has no session, or none with the given id.
+var ErrNoSession = errors.New("no such session")
+
+// A Session is one row of the list of conversations.
+type Session struct {
+	ID      string    `json:"id"`
+	Title   string    `json:"title"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+	Choice
+	// Status is "new", "running", or how its last turn ended.
+	Status string `json:"status"`
+	// Holder names the process that is running a turn.
+	Holder  string `json:"holder,omitempty"`
+	Pending int    `json:"pending"` // hunks to review, conflicts included
+}
+
+func (p *place) log(id string) session.Log { return session.Log{Store: p.store, ID: id} }
+
+// Pick resolves an id, or a unique prefix of one. For "" it picks the latest session or, with pending set, the
+// latest that has hunks to review if any has. Every method that takes a session picks it this way.
+func (s *Service) Pick(id string, pending bool) (string, error) {
+	p, err := s.open()
+	if err != nil {
+		return "", err
+	}
+	if id != "" {
+		found, err := p.store.Session(id)
+		if errors.Is(err, store.ErrNotFound) {
+			return "", fmt.Errorf("%w: %q; `emend sessions` lists them", ErrNoSession, session.Line(id, 80))
+		}
+		return found.ID, err
+	}
+	all, err := p.store.Sessions()
+	if err != nil {
+		return "", err
+	}
+	if len(all) == 0 {
+		return "", fmt.Errorf("%w in this folder yet; start one with `emend \"your task\"`", ErrNoSession)
+	}
+	if !pending {
+		return all[0].ID, nil
+	}
+	drafts, err := p.workspace.Pending()
+	i := slices.IndexFunc(all, func(one store.Session) bool { return slices.Contains(drafts, one.ID) })
+	return all[max(i, 0)].ID, err
+}
+
+// session is Pick for the methods that go on to use the place.
+func (s *Service) session(id string, pending bool) (*place, session.Log, error) {
+	id, err := s.Pick(id, pending)
+	if err != nil {
+		return nil, session.Log{}, err
+	}
+	p, err := s.open()
+	if err != nil {
+		return nil, session.Log{}, err
+	}
+	return p, p.log(id), nil
+}
+
+// Sessions lists the workspace's sessions, the most recently used first.
+func (s *Service) Sessions() ([]Session, error) {
+	p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	all, err := p.store.Sessions()
+	if err != nil {
+		return nil, err
+	}
+	drafts, err := p.workspace.Pending()
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Session, len(all))
+	for i, one := range all {
+		if list[i], err = p.describe(one, slices.Contains(drafts, one.ID)); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+func (p *place) describe(one store.Session, hasDraft bool) (Session, error) {
+	row := Session{ID: one.ID, Title: one.Title, Created: one.Created.UTC(), Updated: one.Updated.UTC(), Status: "new"}
+	used, err := lastChoice(p.log(one.ID))
+	if err != nil {
+		return row, err
+	}
+	row.Choice = Choice{used.Mode, used.Provider, used.Model, used.Reasoning}
+	last, err := p.log(one.ID).Last(session.TurnStarted, session.TurnEnded)
+	switch {
+	case err != nil:
+		return row, err
+	case last.End != nil:
+		row.Status = last.End.Status
+	case last.Setup != nil:
+		row.Status = session.StatusInterrupted
+		if holder, busy := p.store.Holder(one.ID); busy {
+			row.Status, row.Holder = "running", holder
+		}
+	}
+	if !hasDraft {
+		return row, nil
+	}
+	hunks, err := p.workspace.View(one.ID).Hunks()
+	for _, h := range hunks {
+		if h.State != workspace.StateUnsaved {
+			row.Pending++
+		}
+	}
+	return row, err
+}
+
+// NewSession creates an empty session, which takes its title from its first task.
+func (s *Service) NewSession() (string, error) {
+	p, err := s.open()
+	if err != nil {
+		return "", err
+	}
+	created, err := p.store.CreateSession("")
+	return created.ID, err
+}
+
+const titleLimit = 72
+
+// name titles a session after its first task, and then mentions the older drafts that still wait.
+func (s *Service) name(p *place, id string, task agent.Task) {
+	if current, err := p.store.Session(id); err != nil || current.Title != "" {
+		return
+	}
+	err := p.store.SetTitle(id, session.Line(cmp.Or(task.Shown, task.Prompt), titleLimit))
+	drafts, listErr := p.workspace.Pending()
+	if drafts = slices.DeleteFunc(drafts, func(other string) bool { return other == id }); len(drafts) > 0 {
+		note := fmt.Sprintf("Session %s still has a draft to review, which this session does not see: `emend diff --session %[1]s`.", slices.Max(drafts))
+		if len(drafts) > 1 {
+			note += fmt.Sprintf(" So have %d more: `emend sessions`.", len(drafts)-1)
+		}
+		s.notice(p.log(id), note)
+	}
+	if err := errors.Join(err, listErr); err != nil {
+		s.warn(err.Error())
+	}
+}
+
+// Rename gives a session another title.
+func (s *Service) Rename(id, title string) error {
+	p, log, err := s.session(id, false)
+	if err != nil {
+		return err
+	}
+	return p.store.SetTitle(log.ID, session.Line(s.secrets.Redact("", title), titleLimit))
+}
+
+// DeleteSession removes a session with its events, draft and blobs. It refuses while a turn is running.
+func (s *Service) DeleteSession(id string) error {
+	if id == "" {
+		return errors.New("name the session to delete; `emend sessions` lists them")
+	}
+	p, log, err := s.session(id, false)
+	if err != nil {
+		return err
+	}
+	if err := p.store.DeleteSession(log.ID); err != nil {
+		return err
+	}
+	return s.closeRunner(log.ID)
+}

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"context"
+
+	"emend/agent/policy"
+	"emend/agent/session"
+	"emend/server/config"
+)
+
+// A Status is what the next turn of a session would run with, and what the session has used.
+type Status struct {
+	Root    string `json:"root"`
+	Session string `json:"session,omitempty"`
+	session.Setup
+	// Ready means that the provider has a key, or needs none.
+	Ready bool `json:"ready"`
+	// SandboxError is why the chosen sandbox cannot run.
+	SandboxError string `json:"sandboxError,omitempty"`
+	// Context estimates how many tokens of Window the conversation fills.
+	Context int           `json:"context"`
+	Spend   session.Spend `json:"spend"`
+}
+
+// Status describes a session, or a new one for "", as it would be with choice. A choice that is not valid is an error.
+func (s *Service) Status(ctx context.Context, id string, choice Choice) (Status, error) {
+	p, err := s.open()
+	if err == nil && id != "" {
+		id, err = s.Pick(id, false)
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	settings, err := s.reload()
+	if err == nil {
+		settings, err = s.choose(p, settings, id, choice)
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Root: s.root, Session: id, Setup: setup(settings), Ready: settings.Provider != "" && s.usable(settings, settings.Provider)}
+	runner, err := s.borrowRunner(p, settings, id)
+	if err == nil {
+		defer runner.Close()
+		status.Sandbox, err = runner.Info(ctx)
+	}
+	if err != nil {
+		status.SandboxError = err.Error()
+	}
+	if id == "" {
+		return status, nil
+	}
+	status.Holder, _ = p.store.Holder(id)
+	history, err := session.Load(p.log(id))
+	if err != nil {
+		return status, err
+	}
+	events, err := p.log(id).Events(0, session.Message, session.Guard, session.Compacted, session.Retry)
+	status.Context, status.Spend = history.Tokens(0), session.Total(events)
+	return status, err
+}
+
+// Permissions are the rules in force, in order, and what the user has allowed for one session.
+type Permissions struct {
+	User      []policy.Rule `json:"user"`
+	Workspace []policy.Rule `json:"workspace"`
+	Grants    []string      `json:"grants"` // the titles of the operations
+	AllowAll  bool          `json:"allowAll"`
+}
+
+// Permissions describes the policy of a session, or of a new one for "".
+func (s *Service) Permissions(id string) (Permissions, error) {
+	settings, err := s.reload()
+	if err == nil {
+		err = s.requireTrust(settings)
+	}
+	if err != nil {
+		return Permissions{}, err
+	}
+	narrowing, err := config.LoadWorkspace(s.root)
+	permissions := Permissions{User: settings.Rules, Workspace: narrowing.Rules, AllowAll: settings.DangerouslyAllowAll}
+	if err != nil || id == "" {
+		return permissions, err
+	}
+	_, log, err := s.session(id, false)
+	if err != nil {
+		return permissions, err
+	}
+	events, err := log.Events(0, session.ApprovalRequested, session.ApprovalAnswered)
+	grants := session.Grants(events)
+	for _, e := range events {
+		if e.Approval != nil && grants[e.Approval.Key] {
+			permissions.Grants = append(permissions.Grants, e.Approval.Call.Title)
+			delete(grants, e.Approval.Key)
+		}
+	}
+	return permissions, err
+}

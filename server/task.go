@@ -1,0 +1,114 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"emend/agent"
+	"emend/agent/session"
+)
+
+// MaxPrompt is the most bytes that a task, with the text attached to it, may hold.
+const MaxPrompt = 1 << 20
+
+// CarryOutPrompt is the act-mode task that follows a plan.
+const CarryOutPrompt = "Carry out the plan above."
+
+// An Attachment is context that comes with a task.
+type Attachment = agent.Attachment
+
+// A Task asks for a turn. An empty Mode, Provider, Model or Reasoning takes this run's flag, else what the session
+// last used, else the user's setting.
+type Task struct {
+	Prompt  string `json:"prompt"`
+	Session string `json:"session,omitempty"` // "" starts a new one
+	Choice
+	Context []Attachment `json:"context,omitempty"`
+	Images  []string     `json:"images,omitempty"` // paths
+	// Redact sends a prompt that holds a secret with the secret replaced, where it would be refused.
+	Redact bool `json:"redact,omitempty"`
+	// Fix hands the task, with its diagnostics in Context, to the debugging agent.
+	Fix bool `json:"fix,omitempty"`
+	// FixCommand is a failing shell line that the debugging agent must make pass. It needs no Prompt.
+	FixCommand string `json:"fixCommand,omitempty"`
+}
+
+// A Turn has started. Follow(Session, After) gives its events, up to the next one of the type turn_ended.
+type Turn struct {
+	Session string `json:"session"`
+	After   int64  `json:"after"`
+}
+
+// A SecretError means that a typed prompt was not sent, because it holds a secret.
+type SecretError struct{ Rule string }
+
+func (e *SecretError) Error() string {
+	return fmt.Sprintf("the prompt was not sent, because it seems to hold a secret (%s); remove it, or send it redacted", e.Rule)
+}
+
+// Start begins a turn and returns without waiting on a model. The turn outlives ctx: end it with Cancel.
+// The errors that a front end can act on are ErrUntrusted, *KeyError, *SecretError and *store.BusyError.
+func (s *Service) Start(ctx context.Context, task Task) (Turn, error) {
+	kind := session.KindTask
+	if task.Fix || task.FixCommand != "" {
+		kind, task.Mode = session.KindFix, "act"
+	}
+	if task.FixCommand != "" {
+		task.Prompt = cmp.Or(task.Prompt, "Make this command pass: "+task.FixCommand)
+	}
+	size := len(task.Prompt)
+	for _, a := range task.Context {
+		size += len(a.Text)
+	}
+	if size > MaxPrompt {
+		return Turn{}, errors.New("the prompt is over the limit of 1 MB; put the text in a file, and name the file in the task")
+	}
+	if strings.TrimSpace(task.Prompt) == "" {
+		return Turn{}, errors.New("the task is empty; say what you want done")
+	}
+	return s.begin(ctx, kind, task)
+}
+
+// Verify starts a turn that runs the session's last checks again, with no model call.
+func (s *Service) Verify(ctx context.Context, id string) (Turn, error) {
+	id, err := s.Pick(id, true)
+	if err != nil {
+		return Turn{}, err
+	}
+	return s.begin(ctx, session.KindVerify, Task{Prompt: "Run the checks again", Session: id})
+}
+
+// Compact starts a turn that summarises the older part of the session's conversation.
+func (s *Service) Compact(ctx context.Context, id string) (Turn, error) {
+	id, err := s.Pick(id, false)
+	if err != nil {
+		return Turn{}, err
+	}
+	return s.begin(ctx, session.KindCompact, Task{Prompt: "Compact the conversation", Session: id})
+}
+
+// screen keeps secrets from the model. What the user typed is theirs to decide on; what came with it is redacted.
+func (s *Service) screen(task Task) (agent.Task, error) {
+	prompt, err := s.screenTyped(task.Prompt, task.Redact)
+	screened := agent.Task{Prompt: prompt, Attachments: slices.Clone(task.Context), Images: task.Images, FixCommand: task.FixCommand}
+	for i, a := range screened.Attachments {
+		screened.Attachments[i].Text = s.secrets.Redact(a.Path, a.Text)
+	}
+	return screened, err
+}
+
+func (s *Service) screenTyped(typed string, redact bool) (string, error) {
+	typed = strings.ToValidUTF8(typed, "\uFFFD")
+	found := s.secrets.Find("", typed)
+	if len(found) == 0 {
+		return typed, nil
+	}
+	if !redact {
+		return "", &SecretError{found[0].Rule}
+	}
+	return s.secrets.Redact("", typed), nil
+}
