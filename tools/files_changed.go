@@ -78,6 +78,9 @@ func (f *Files) news(rel string, withDiff bool) string {
 			return rel + ":\n" + diff
 		}
 	}
+	if k.extent == seenWhole {
+		k.extent = seenPart
+	}
 	return rel + " changed: read it again before you edit it."
 }
 

@@ -40,10 +40,11 @@ type fileKnowledge struct {
 	told string
 
 	// The rest lasts for one turn.
-	shown    []edit.Range
-	clashes  int
-	mustRead bool
-	checked  fileStamp
+	shown       []edit.Range
+	clashes     int
+	clashedWith string // the hash of the user's own text at the last clash
+	mustRead    bool
+	checked     fileStamp
 }
 
 // String is the value in Result.Seen: usually just the hash.
@@ -107,7 +108,7 @@ func (f *Files) learnLines(rel string, data []byte, lines []edit.Range, total in
 // forget records that rel is gone. Its count of clashes stays.
 func (f *Files) forget(rel string) {
 	if k := f.known[rel]; k != nil {
-		*k = fileKnowledge{extent: seenNone, clashes: k.clashes}
+		*k = fileKnowledge{extent: seenNone, clashes: k.clashes, clashedWith: k.clashedWith}
 		f.unreported[rel] = true
 	}
 }
@@ -153,7 +154,11 @@ func (f *Files) mayChange(rel string) error {
 func (f *Files) clash(rel, what string) error {
 	k := f.knowledge(rel)
 	k.mustRead = true
-	if k.clashes++; k.clashes > maxRecoveries {
+	// The budget is for a file that someone else is working on. A formatter that only changes the draft does not spend it.
+	if theirs, _ := f.w.View("").Read(rel); k.clashes == 0 || theirs.Hash != k.clashedWith {
+		k.clashes, k.clashedWith = k.clashes+1, theirs.Hash
+	}
+	if k.clashes > maxRecoveries {
 		return f.mayChange(rel)
 	}
 	return fmt.Errorf("%s: %s %s since you read it, so nothing was changed. Read it again, then redo your change and keep what is new", staleFile, rel, what)

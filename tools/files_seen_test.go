@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"emend/workspace"
 )
 
 func TestAnEditClearOfTheUsersChangeApplies(t *testing.T) {
@@ -41,6 +43,18 @@ func TestStaleCodes(t *testing.T) {
 	d.ok("edit_file", replacing("f", "n = 2", "n = 3"))
 	d.accept()
 	d.onDisk("f", "n = 3 // mine\n")
+}
+
+func TestAFormatterDoesNotSpendTheBudget(t *testing.T) {
+	d := newDesk(t, nil)
+	for n := range 5 {
+		written := fmt.Sprintf("n=%d\n", n)
+		d.ok("write_file", writing("f", written))
+		_, err := d.v.Propose(workspace.Change{Path: "f", Before: []byte(written), After: []byte("formatted " + written)})
+		d.must(err)
+		d.fails("write_file", writing("f", "x"), "STALE_FILE")
+		d.read("f")
+	}
 }
 
 func TestATypoIsNotBlamedOnTheUser(t *testing.T) {
