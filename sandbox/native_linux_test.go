@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -108,7 +109,7 @@ func TestTheSupervisorIsOutOfReach(t *testing.T) {
 			f.fails("readlink /proc/1/" + part)
 		}
 		f.fails("head -c0 /proc/1/mem")
-		for _, signal := range strings.Fields("TERM INT HUP QUIT ABRT USR1 STOP KILL") {
+		for _, signal := range strings.Fields("TERM INT HUP QUIT ABRT SEGV SYS STKFLT USR1 STOP KILL") {
 			if exit, got := f.run(sandbox.Command{Line: "kill -" + signal + " 1; exit 7"}); exit.Code != 7 {
 				t.Fatalf("after SIG%s: %v, %q", signal, exit, got)
 			}
@@ -133,6 +134,19 @@ func TestNetworkIsPerCommand(t *testing.T) {
 			f.prints("cat node_modules/fetched", "hello")
 			f.fails(client)
 		}
+		// Names are resolved over UDP.
+		udp, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		check(t, err)
+		defer udp.Close()
+		send := fmt.Sprintf(" > /dev/udp/127.0.0.1/%d", udp.LocalAddr().(*net.UDPAddr).Port)
+		f.run(sandbox.Command{Line: "printf offline" + send})
+		f.run(sandbox.Command{Line: "printf online" + send, Network: true})
+		packet := make([]byte, 16)
+		check(t, udp.SetReadDeadline(time.Now().Add(time.Minute)))
+		if n, err := udp.Read(packet); string(packet[:n]) != "online" {
+			t.Errorf("the first packet is %q: %v", packet[:n], err)
+		}
+
 		exit, _ := f.run(sandbox.Command{Line: "curl -s --abstract-unix-socket " + quote(f.dir) + " http://localhost/", Network: true})
 		if exit.Code != 7 || abstract.calls.Load() != 0 || tcp.calls.Load() != 2 {
 			t.Errorf("%v; %d abstract and %d TCP calls, want 0 and 2", exit, abstract.calls.Load(), tcp.calls.Load())

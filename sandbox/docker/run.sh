@@ -1,6 +1,6 @@
 # Runs one command. Arguments: tag, shell, directory, 1 to keep standard error apart, line.
 # The marker comes on standard input, where the command cannot look it up.
-IFS= read -r emend_marker
+IFS= read -r emend_marker || exit
 cd -- "./$3" 2>/dev/null || { echo missing; exit; }
 echo ready
 trap : HUP INT TERM

@@ -11,6 +11,7 @@ import (
 
 const (
 	receiveFlags     = 0
+	otherFatalSignal = syscall.SIGEMT
 	descriptorFolder = "/dev/fd"
 	// macOS shows no other inherited value of another process, so the tag is a variable.
 	tagVariable = "EMEND_COMMAND="

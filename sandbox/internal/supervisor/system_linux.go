@@ -9,6 +9,7 @@ import (
 
 const (
 	receiveFlags     = syscall.MSG_CMSG_CLOEXEC
+	otherFatalSignal = syscall.SIGSTKFLT
 	descriptorFolder = "/proc/self/fd"
 
 	setChildSubreaper = 36
