@@ -156,13 +156,15 @@ func (r *Resolved) parts() (edits, others, rest []Hunk) {
 			edits = append(edits, p.live())
 		case p.Status == Pending:
 			others = append(others, p.live())
-		case p.Status != Held || r.User.Unsaved || p.Accept != "":
+		case !r.done(p):
 			rest = append(rest, p.Hunk)
 		}
 	}
 	slices.SortStableFunc(edits, func(a, b Hunk) int { return byPosition(a.Edit, b.Edit) })
 	return edits, others, rest
 }
+
+func (r *Resolved) done(p Placed) bool { return p.Status == Held && !r.User.Unsaved && p.Accept == "" }
 
 func editsOf(hunks []Hunk) []Edit {
 	edits := make([]Edit, len(hunks))

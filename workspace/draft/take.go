@@ -60,6 +60,11 @@ func (r *Resolved) take(pick func(Hunk) bool) (o Outcome, remaining []Hunk) {
 		o.Taken, o.Inverses = append(o.Taken, h), append(o.Inverses, h.inverse())
 	}
 	remaining = append(remaining, rest...)
+	for _, p := range r.Placed {
+		if o.Taken[0].Reverse && r.done(p) { // the disk may hold it only because of what is being undone
+			remaining = append(remaining, p.Hunk)
+		}
+	}
 	for _, hunks := range [][]Hunk{remaining, o.Inverses} {
 		for i := range hunks {
 			hunks[i].Path = o.Dest

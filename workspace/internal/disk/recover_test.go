@@ -1,0 +1,40 @@
+package disk_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"emend/test/testenv"
+	"emend/workspace/draft"
+	"emend/workspace/internal/disk"
+)
+
+func TestRollBackTellsATornWriteFromAnEdit(t *testing.T) {
+	short, long := strings.Repeat("s", 5000), strings.Repeat("L", 13000)
+	for name, c := range map[string]struct {
+		before, after, found string
+		restored             bool
+	}{
+		"cut while overwriting":  {short, long, long[:4096] + short[4096:], true},
+		"cut while growing":      {short, long, long[:8192], true},
+		"not yet truncated":      {long, short, short + long[5000:], true},
+		"cut while rolling back": {short, long, short[:4096] + long[4096:], true},
+		"edited to a mixture":    {"a\nb\n", "A\nB\n", "A\nb\n", false},
+		"shortened":              {short, long, short[:4096], false},
+		"emptied":                {short, long, "", false},
+	} {
+		root := t.TempDir()
+		testenv.Write(t, root, map[string]string{"f": c.found})
+		file := func(data string) draft.File { return draft.File{Content: draft.NewContent(data), Mode: 0o644} }
+		batch := disk.Batch{Root: root, Steps: []disk.Step{{Path: "f", Before: file(c.before), After: file(c.after), Temp: "temp", InPlace: true}}}
+		foreign, err := batch.RollBack()
+		want, wantForeign := c.found, []string{"f"}
+		if c.restored {
+			want, wantForeign = c.before, nil
+		}
+		if got := testenv.Read(t, root, "f"); err != nil || got != want || !slices.Equal(foreign, wantForeign) {
+			t.Errorf("%s: %d bytes starting %.5q, foreign %v, %v", name, len(got), got, foreign, err)
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package workspace_test
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"emend/workspace"
+	"emend/workspace/search"
+)
+
+func TestUndoKeepsLaterEditsAndRefusesOverlap(t *testing.T) {
+	f := setUp(t, files{"f": "a\nb\nc\n", "g": "g\n"})
+	hunks := append(f.edit("f", "b", "B"), f.edit("g", "g", "G")...)
+	f.accept(all)
+	f.write("f", "mine\na\nB!\nc\n")
+	equal(t, "clash", failsWith[*workspace.ConflictError](t, f.tryUndo()).Hunks[0].Path, "f")
+	equal(t, "the other file", f.disk("g"), "G\n")
+	f.write("f", "mine\na\nB\nc\n")
+	f.write("g", "g\n") // undone by hand
+	f.undo()
+	equal(t, "undone", tree(f.root), files{"f": "mine\na\nb\nc\n", "g": "g\n"})
+	equal(t, "pending again", only(f.hunks()...), only(hunks...))
+	f.expect("pending edit f:3", "pending edit g:1")
+	if err := f.tryUndo(); !errors.Is(err, workspace.ErrNoAccept) {
+		t.Errorf("a second undo: %v", err)
+	}
+}
+
+func TestUndoByID(t *testing.T) {
+	f := setUp(t, files{"f": "a\nb\nc\n"})
+	hunks := f.rewrite("f", "A\nb\nC\n")
+	older, newer := f.accept(only(hunks[0])), f.accept(only(hunks[1]))
+	equal(t, "listed", must(f.Accepts("")), []workspace.Accept{newer, older})
+	must(f.Undo(t.Context(), older.ID, false))
+	equal(t, "file", f.disk("f"), "a\nb\nC\n")
+	equal(t, "left", must(f.Accepts("session")), []workspace.Accept{newer})
+}
+
+func TestUndoingACreationKeepsWhatWasThere(t *testing.T) {
+	f := setUp(t, nil)
+	check(os.Mkdir(f.abs("empty"), 0o755))
+	f.create("empty/deep/new", "x\n")
+	f.accept(all)
+	f.write("empty/deep/new", "x\nmine\n")
+	_ = failsWith[*workspace.ConflictError](t, f.tryUndo())
+	f.write("empty/deep/new", "x\n")
+	f.undo()
+	equal(t, "tree", tree(f.root), files{"empty/": ""})
+}
+
+func TestWriteAndRecordCanBeUndone(t *testing.T) {
+	before := files{"edit": "a\n", "wide": utf16("a\n"), "gone": "g\n", "from": "m\n"}
+	after := files{"edit*": "b\n", "wide": "now UTF-8\n", "new": "n\n", "to": "m\n"}
+	changes := []workspace.Change{
+		{Path: "edit", Before: []byte("a\n"), After: []byte("b\n"), Mode: 0o755, OldMode: 0o644},
+		{Path: "wide", Before: []byte(before["wide"]), After: []byte(after["wide"]), Raw: true},
+		{Path: "gone", Before: []byte("g\n"), Delete: true},
+		{Path: "new", After: []byte("n\n"), Create: true},
+		{Path: "to", From: "from", Before: []byte("m\n"), After: []byte("m\n")},
+	}
+	f := setUp(t, before)
+	equal(t, "files", must(f.Write(t.Context(), "session", "restore", "1", changes...)).Files, []string{"edit", "from", "gone", "new", "to", "wide"})
+	equal(t, "written", tree(f.root), after)
+	f.undo()
+	equal(t, "write undone", tree(f.root), before)
+
+	command := attach(t, f.root, t.TempDir())
+	must(command.Write(t.Context(), "", "restore", "", changes...))
+	equal(t, "kind", must(f.Record("session", "make", changes...)).Kind, "command")
+	f.undo()
+	equal(t, "command undone", tree(f.root), before)
+	f.expect()
+
+	f.write("edit", "mine\n")
+	_, err := f.Write(t.Context(), "session", "restore", "", changes...)
+	_ = failsWith[*workspace.ConflictError](t, err)
+}
+
+func TestUndoingAWriteBringsBackTheHunksThatItMatched(t *testing.T) {
+	f := setUp(t, files{"f": "a\n"})
+	hunks := f.edit("f", "a", "b")
+	must(f.Write(t.Context(), "session", "restore", "", workspace.Change{Path: "f", Before: []byte("a\n"), After: []byte("b\n")}))
+	f.expect()
+	f.undo()
+	equal(t, "hunks", f.hunks(), hunks)
+}
+
+func TestTheSessionsChangeCanBeToldFromTheUsers(t *testing.T) {
+	f := setUp(t, files{"f": numbered(20), "g": "g\n"})
+	f.edit("f", "line 1\n", "one\n")
+	first := f.accept(all)
+	f.write("f", f.disk("f")+"mine\n")
+	f.edit("f", "line 9\n", "nine\n")
+	f.edit("g", "g", "G")
+	f.create("new", "n\n")
+	second := f.accept(all)
+	f.write("new", "n\nmine\n")
+	f.edit("g", "G", "pending")
+
+	patch, accepted, err := f.view.AcceptedDiff()
+	check(err)
+	equal(t, "files", accepted, []workspace.AcceptedFile{{Path: "f", UserChanged: true}, {Path: "g"}, {Path: "new", Drifted: true, UserChanged: true}})
+	equal(t, "reversed", f.gitApply(patch, "-R", "--include=f")["f"], numbered(20)+"mine\n")
+	equal(t, "without", must(f.view.Without(first.ID, second.ID)), search.Overlay{
+		"f": {Data: []byte(numbered(20) + "mine\n"), Mode: 0o644}, "g": {Data: []byte("g\n"), Mode: 0o644}, "new": {Deleted: true},
+	})
+	if overlay := must(f.view.Without()); overlay == nil || len(overlay) > 0 {
+		t.Errorf("without the draft alone = %v", overlay)
+	}
+}
