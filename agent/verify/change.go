@@ -168,5 +168,12 @@ func ends(s string, limit int) string {
 		return s
 	}
 	head, tail := s[:limit/2], s[len(s)-limit/2:]
+	// Whole lines keep a secret whole, so that it can still be recognised and redacted.
+	if i := strings.LastIndexByte(head, '\n'); i > 0 {
+		head = head[:i]
+	}
+	if _, rest, _ := strings.Cut(tail, "\n"); rest != "" {
+		tail = rest
+	}
 	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… %d bytes omitted …]\n%s", head, len(s)-len(head)-len(tail), tail), "")
 }

@@ -7,6 +7,7 @@ import (
 	"emend/agent/verify/internal/checks"
 	"emend/agent/verify/internal/kind"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 // A snapshot is the evidence at one moment: the text of the changed files, and what each check runs.
@@ -114,6 +115,9 @@ func (w *workflow) flags() []Flag {
 			}
 		}
 		flags = append(flags, f)
+	}
+	for i, f := range flags {
+		flags[i].Text = text.Clip(w.job.redact(f.Path, f.Text), 400)
 	}
 	return flags
 }

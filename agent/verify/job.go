@@ -63,9 +63,18 @@ type Job struct {
 	Limits   Limits
 	// Installed returns the install commands whose dependencies exist only in the sandbox.
 	Installed func() []string
+	// Redact, if set, removes secrets from the lines of files and the agent's words that a verdict quotes.
+	Redact func(path, text string) string
 }
 
 func (j Job) fixing() bool { return j.Fix != "" || j.Command != "" }
+
+func (j Job) redact(path, text string) string {
+	if j.Redact == nil {
+		return text
+	}
+	return j.Redact(path, text)
+}
 
 func (j Job) accepts() []string {
 	if j.Accepts == nil {

@@ -59,7 +59,7 @@ func (w *workflow) submit(s submission) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s.Blocker, s.Reasons, s.Findings = said(s.Blocker), said(s.Reasons), said(s.Findings)
+	s.Blocker, s.Reasons, s.Findings = w.said(s.Blocker), w.said(s.Reasons), w.said(s.Findings)
 	answer := "Submitted. Emend will run the checks."
 	if w.beforeRepair != nil {
 		touched := w.touchedTests(now)
@@ -86,12 +86,12 @@ func (w *workflow) submit(s submission) (string, error) {
 }
 
 // said bounds the agent's words. Models fill in optional fields with "none".
-func said(s string) string {
+func (w *workflow) said(s string) string {
 	s = strings.TrimSpace(s)
 	if slices.Contains([]string{"none", "n/a", "null", "no"}, strings.ToLower(strings.TrimSuffix(s, "."))) {
 		return ""
 	}
-	return text.Clip(s, 1000)
+	return text.Clip(w.job.redact("", s), 1000)
 }
 
 // adopt fixes the checks of a first submission, if it is sound.
@@ -122,10 +122,10 @@ func (w *workflow) adopt(s submission, view tree) error {
 		if err := cmp.Or(err, keepsExitCode(command)); err != nil {
 			return fmt.Errorf("check %q: %w", c.Name, err)
 		}
-		list = append(list, Check{Name: cmp.Or(said(c.Name), command), Command: command, Directory: dir, Source: Agent})
+		list = append(list, Check{Name: cmp.Or(w.said(c.Name), command), Command: command, Directory: dir, Source: Agent})
 	}
 	for _, line := range s.Coverage[:min(len(s.Coverage), 30)] {
-		coverage = append(coverage, text.Clip(line, 300))
+		coverage = append(coverage, text.Clip(w.job.redact("", line), 300))
 	}
 	w.submitted, w.verdict.TestFiles, w.verdict.Coverage = list, files, coverage
 	return nil

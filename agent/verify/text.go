@@ -134,7 +134,7 @@ func (p Proof) Summary() string {
 
 // Message says what the flag is about, without its place.
 func (f Flag) Message() string {
-	return oneLine(strings.ReplaceAll(f.Kind, "_", " ") + ": " + f.Text)
+	return oneLine(strings.ReplaceAll(f.Kind, "_", " ") + ": " + text.Clip(f.Text, 160))
 }
 
 func (f Flag) String() string {

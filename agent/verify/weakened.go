@@ -9,7 +9,6 @@ import (
 
 	"emend/agent/verify/internal/kind"
 	"emend/workspace"
-	"emend/workspace/text"
 )
 
 func pattern(expr string) func() *regexp.Regexp {
@@ -107,7 +106,7 @@ func collect(marks map[string][]mark, line string, hunk int, flag Flag) {
 	if commentStart().MatchString(line) {
 		return
 	}
-	flag.Text = text.Clip(line, 160)
+	flag.Text = line
 	// A formatter changes spaces, quotes and semicolons, and weakens nothing.
 	key := strings.NewReplacer(" ", "", "\t", "", "'", `"`, ";", "").Replace(line)
 	add := func(kind, key string) {
