@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"net/netip"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +14,7 @@ var patterns = sync.OnceValue(func() (p struct{ link, inspect, local *regexp.Reg
 	return p
 })
 
-// URLs returns the distinct public web addresses that a task names, in order.
+// URLs returns the distinct web addresses that a task names, in order.
 func URLs(task string) []string {
 	if !strings.Contains(task, "://") {
 		return nil
@@ -27,17 +25,11 @@ func URLs(task string) []string {
 		if strings.Count(link, ")") > strings.Count(link, "(") {
 			link = strings.TrimRight(link, ").,")
 		}
-		if u, err := url.Parse(link); err == nil && !ownMachine(u.Hostname()) && !slices.Contains(found, link) {
+		if !slices.Contains(found, link) {
 			found = append(found, link)
 		}
 	}
 	return found
-}
-
-// ownMachine reports a host that is the user's own server, about which a task is a coding task.
-func ownMachine(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return host == "" || host == "localhost" || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
 }
 
 // Inspects reports whether a task only asks about web pages that it names. In doubt it does not, since the coding
