@@ -5,6 +5,7 @@ package tools_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"emend/sandbox"
+	"emend/test/dockertest"
 	"emend/test/testenv"
 	"emend/tools"
 	"emend/workspace"
@@ -254,6 +256,60 @@ func TestInstallsExistOnlyInTheSandbox(t *testing.T) {
 		t.Errorf("after rejecting: %q", got)
 	}
 	r.says(r.run("test ! -e app/node_modules"), "exit code 0", "are gone")
+}
+
+// Whatever a command leaves is what the next one finds, and what accepting writes.
+func TestRandomCommandsLoseNothing(t *testing.T) {
+	const list = `find . -type f -o -type l | sort | while read -r f; do test -x "$f" && echo x; echo "$f"; readlink "$f" || cat "$f"; done`
+	steps := []string{
+		"echo $N >> $A", "seq $N 40 > $A", "mv $A $B", "cp $A $B", "rm -r $A", "chmod +x $A", "mkdir $A", "mv $A $B && echo $N >> $B",
+		"rm -r $A; mkdir $A; echo $N > $A/a", "rm -r $A; echo $N > $A", ": > $A", "rm -r $A; ln -s nowhere$N $A",
+	}
+	names := []string{"a", "b", "c", "d", "d/a", "d/b"}
+	seeds := 6
+	if testenv.Long() {
+		seeds = 100
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(uint64(seed), 0))
+			r := newCommandRig(t, sandbox.None, map[string]string{"a": "1\n", "b": "2\n", "d/a": "3\n", "d/b": "4\n"})
+			var left string
+			for n := range 8 {
+				line := strings.NewReplacer("$A", names[random.IntN(len(names))], "$B", names[random.IntN(len(names))], "$N", fmt.Sprint(n)).
+					Replace(steps[random.IntN(len(steps))])
+				result := r.run("(" + line + ") 2>/dev/null; " + list)
+				t.Log(line, "→", strings.TrimPrefix(result.Text, result.Exit.Output))
+				// A draft cannot turn a file into a link or a folder into a file, and says so.
+				if left = result.Exit.Output; strings.Contains(result.Text, "a symbolic link in one draft") || strings.Contains(result.Text, "because it is a folder") {
+					left = r.run(list).Exit.Output
+				}
+				r.prints(list, left)
+			}
+			_, err := r.view.Accept(t.Context(), workspace.Selection{}, false)
+			r.ok(err)
+			if got := r.run(list, "host", true).Exit.Output; got != left {
+				t.Errorf("accepted\n%s\nbut the commands left\n%s", got, left)
+			}
+		})
+	}
+}
+
+func TestCommandsInDocker(t *testing.T) {
+	engine := dockertest.Start(t)
+	files := map[string]string{"a": "disk\n", ".env": "KEY=planted\n"}
+	for i := range 1001 {
+		files[fmt.Sprintf("node_modules/p%d/%d", i/100, i)] = "real\n"
+	}
+	r := newCommandRig(t, sandbox.Docker, files, func(s *sandbox.Settings) { s.DockerHost, s.Image = engine.Host, dockertest.Image })
+	testenv.Git(t, r.root, "init", "-q")
+	testenv.Git(t, r.root, "remote", "add", "origin", "https://me:planted@example.invalid/r")
+	r.draft("a", "draft\n")
+	r.prints("pwd; cp a b; echo mine > node_modules/p0/0; cat node_modules/p0/1; grep -s planted .env .git/config", r.root+"\nreal\n")
+	r.says(r.check(tools.Check{Command: "cat b node_modules/p0/0; rm a"}), "draft\nmine\nexit code 0")
+	r.prints("cat a", "draft\n")
+	r.hasHunks("edit a, create b")
+	r.onDisk("node_modules/p0/0", "real\n")
 }
 
 // BenchmarkWarmCommand is a whole call of run_command with `true` in a small project that has a draft.

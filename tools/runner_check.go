@@ -99,7 +99,7 @@ func (r *Runner) isolate(ctx context.Context, overlay search.Overlay) error {
 	r.setWritesAside()
 	if r.used && r.Alone() {
 		// A daemon has no handle, so only the whole sandbox can be emptied.
-		if box, ok := r.box.(interface{ KillAll() error }); !ok || box.KillAll() != nil {
+		if r.box.KillAll() != nil {
 			r.detach(why)
 		}
 		r.used = false

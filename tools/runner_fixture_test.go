@@ -26,7 +26,7 @@ type commandRig struct {
 	options tools.RunnerOptions
 }
 
-func newCommandRig(t testing.TB, backend string, files map[string]string) *commandRig {
+func newCommandRig(t testing.TB, backend string, files map[string]string, adjust ...func(*sandbox.Settings)) *commandRig {
 	t.Helper()
 	t.Setenv("HOME", t.TempDir())
 	root, state, cache := filepath.Join(t.TempDir(), "my projéct"), t.TempDir(), t.TempDir()
@@ -43,6 +43,9 @@ func newCommandRig(t testing.TB, backend string, files map[string]string) *comma
 	r.options = tools.RunnerOptions{
 		Session: session.ID, Cache: cache, Hide: []string{state, cache}, Sandbox: backend,
 		Settings: sandbox.Settings{Drop: []string{"PROVIDER_KEY"}, DockerHost: "unix://" + filepath.Join(state, "no.sock")},
+	}
+	for _, change := range adjust {
+		change(&r.options.Settings)
 	}
 	r.Runner = tools.NewRunner(r.space, r.view, r.options)
 	t.Cleanup(func() {

@@ -96,11 +96,10 @@ func (r *Runner) kill(j *job) {
 	j.process.Kill()
 	if j.id != "" {
 		<-j.done
-		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.jobs = slices.DeleteFunc(r.jobs, func(other *job) bool { return other == j })
+	r.jobs = slices.DeleteFunc(r.jobs, func(other *job) bool { return other.id == "" && other.process == j.process })
 }
 
 // stopJobs ends the chosen processes in the shadow, leaves the model a note of why, and returns how many there were.

@@ -104,6 +104,7 @@ func (p project) prepare(t *testing.T) string {
 	t.Cleanup(func() { must(t, lock.Unlock()) })
 
 	t.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")))
+	t.Setenv("CGO_ENABLED", "0")
 	t.Setenv("GOMODCACHE", filepath.Join(cache, "go-modules"))
 	t.Setenv("GOCACHE", filepath.Join(cache, "go-build"))
 	t.Setenv("CARGO_HOME", cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo")))

@@ -3,6 +3,7 @@
 package git
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,14 +38,21 @@ func Locate(root string) (Layout, bool) {
 	}
 }
 
-// Branch returns the branch checked out at root, from files alone: "" outside a repository, and the commit id when
-// HEAD is detached.
+// Branch returns the branch checked out at root: "" outside a repository, and the commit id when HEAD is detached. It
+// runs git only in a reftable repository.
 func Branch(root string) string {
 	layout, ok := Locate(root)
 	if !ok {
 		return ""
 	}
 	head := firstLine(filepath.Join(layout.Dir, "HEAD"))
+	if head == "ref: refs/heads/.invalid" {
+		// A reftable repository keeps HEAD in a binary table.
+		c := call{dir: root}
+		if head, _ = c.line(context.Background(), "symbolic-ref", "--quiet", "HEAD"); head == "" {
+			head, _ = c.line(context.Background(), "rev-parse", "HEAD")
+		}
+	}
 	return strings.TrimPrefix(strings.TrimPrefix(head, "ref: "), "refs/heads/")
 }
 
