@@ -124,7 +124,7 @@ func (v *View) AcceptedDiff() (patch []byte, accepted []AcceptedFile, err error)
 			drifted := !draft.Same(files(path).Content, o.After.Content)
 			outcomes, accepted = append(outcomes, o), append(accepted, AcceptedFile{path, drifted, drifted || foreign[path]})
 		}
-		patch = draft.Patch(slices.DeleteFunc(outcomes, func(o draft.Outcome) bool { return moved[o.Dest] }))
+		patch = v.w.patch(slices.DeleteFunc(outcomes, func(o draft.Outcome) bool { return moved[o.Dest] }))
 		return nil
 	})
 	return patch, accepted, err

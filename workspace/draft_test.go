@@ -180,6 +180,18 @@ func TestPatchesApplyWithGit(t *testing.T) {
 	equal(t, "the accepted diff", f.gitApply(accepted), patched)
 }
 
+func TestAPatchFromBelowTheTopOfARepository(t *testing.T) {
+	top := setUp(t, files{"sub/f": "a\n"})
+	testenv.Git(t, top.root, "init")
+	f := attach(t, top.abs("sub"), t.TempDir())
+	f.edit("f", "a", "b")
+	top.write("patch", string(must(f.view.Diff(all))))
+	testenv.Git(t, f.root, "apply", top.abs("patch"))
+	equal(t, "applied in the workspace", f.disk("f"), "b\n")
+	testenv.Git(t, top.root, "apply", "-R", "patch")
+	equal(t, "reversed at the top", f.disk("f"), "a\n")
+}
+
 func TestSelections(t *testing.T) {
 	f := setUp(t, files{"a/x": "x\n", "ab": "y\n", "c": "z\n"})
 	f.edit("a/x", "x", "X")
@@ -289,6 +301,20 @@ func TestTheHashCoversTheView(t *testing.T) {
 	expect("typed back", "start")
 	check(os.Chmod(f.abs("f"), 0o755))
 	expect("mode", "")
+}
+
+func TestStoredHashesNeverHideAChange(t *testing.T) {
+	f := setUp(t, files{"big": "", "f": "a\n"})
+	check(os.Truncate(f.abs("big"), 33<<20))
+	revision := must(f.store.Revision())
+	var hash string
+	testenv.Wait(t, "the hashes to be stored", func() bool {
+		hash = must(f.view.Hash(t.Context()))
+		return must(f.store.Revision()) > revision
+	})
+	equal(t, "in the next process", must(f.another().view.Hash(t.Context())), hash)
+	f.write("f", "b\n")
+	equal(t, "the same after a change", must(f.another().view.Hash(t.Context())) == hash, false)
 }
 
 func TestEachSessionHasItsOwnDraft(t *testing.T) {

@@ -81,15 +81,17 @@ func setUp(t testing.TB, content files) *fixture {
 
 func attach(t testing.TB, root, state string) *fixture {
 	f := &fixture{t: t, root: root, state: state, store: must(store.Open(state)), buffers: files{}}
-	f.Workspace = must(workspace.Open(root, f.store, workspace.Options{Warn: func(s string) {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.warnings = append(f.warnings, s)
-	}}))
+	f.Workspace = must(workspace.Open(root, f.store, workspace.Options{Warn: f.warn}))
 	f.SetEditor(f)
 	f.view = f.View("session")
 	t.Cleanup(f.quit)
 	return f
+}
+
+func (f *fixture) warn(warning string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.warnings = append(f.warnings, warning)
 }
 
 func (f *fixture) quit() {

@@ -1,9 +1,11 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/gob"
 	"encoding/hex"
 	"io"
 	"io/fs"
@@ -15,18 +17,23 @@ import (
 	"emend/workspace/draft"
 	"emend/workspace/internal/disk"
 	"emend/workspace/search"
+	"emend/workspace/store"
 )
 
 // digests remembers each file's hash for as long as its stamp is the same.
 type digests struct {
 	mu    sync.Mutex
 	files map[string]digest
+	work  int64 // done since they were last stored, in bytes' worth
 }
+
+// Hashes go to the store, for the next process, once they have cost about as much as 500 small files or 32 MB.
+const perFileWork, worthStoring = 64 << 10, 32 << 20
 
 type digest struct {
 	Path  string
 	Stamp disk.Stamp
-	Sum   [sha256.Size]byte
+	Sum   string
 	fresh bool // the file had only just been written, so its stamp proves nothing
 }
 
@@ -40,6 +47,9 @@ func (v *View) Hash(ctx context.Context) (string, error) {
 	cache := &v.w.digests
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
+	if cache.files == nil {
+		cache.files = v.w.loadDigests()
+	}
 	var mu sync.Mutex
 	var all []digest
 	err = search.Tree{Root: v.w.root, Overlay: overlay}.Walk(ctx, "", func(item search.Item) error {
@@ -48,7 +58,7 @@ func (v *View) Hash(ctx context.Context) (string, error) {
 		}
 		d, present := digest{Path: item.Rel, fresh: true}, true
 		if entry, ok := overlay[item.Rel]; ok {
-			d.Stamp.Mode, d.Sum = entry.Mode, sha256.Sum256(entry.Data)
+			d.Stamp.Mode, d.Sum = entry.Mode, store.Hash(entry.Data)
 		} else {
 			d, present = digestOf(v.w.abs(item.Rel), item.Rel, cache.files[item.Rel])
 		}
@@ -63,16 +73,51 @@ func (v *View) Hash(ctx context.Context) (string, error) {
 		return "", err
 	}
 	slices.SortFunc(all, func(a, b digest) int { return cmp.Compare(a.Path, b.Path) })
+	known := cache.files
 	cache.files = make(map[string]digest, len(all))
 	sum, line := sha256.New(), []byte{}
 	for _, d := range all {
-		line = append(append(append(line[:0], draft.GitMode(d.Stamp.Mode)...), d.Sum[:]...), d.Path...)
+		line = append(append(append(line[:0], draft.GitMode(d.Stamp.Mode)...), d.Sum...), d.Path...)
 		sum.Write(append(line, 0))
-		if !d.fresh {
-			cache.files[d.Path] = d
+		if d.fresh {
+			continue
+		}
+		if cache.files[d.Path] = d; known[d.Path] != d {
+			cache.work += perFileWork + d.Stamp.Size
 		}
 	}
+	if cache.work > worthStoring {
+		cache.work = 0
+		v.w.storeDigests(slices.DeleteFunc(all, func(d digest) bool { return d.fresh }))
+	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+// loadDigests and storeDigests ignore failures, which cost only time.
+func (w *Workspace) loadDigests() map[string]digest {
+	var all []digest
+	err := w.store.Read(func(tx *store.Tx) error {
+		record, err := tx.Get(kindDigests, "", "")
+		if err != nil {
+			return err
+		}
+		return gob.NewDecoder(bytes.NewReader(record.Data)).Decode(&all)
+	})
+	if err != nil {
+		return nil
+	}
+	files := make(map[string]digest, len(all))
+	for _, d := range all {
+		files[d.Path] = d
+	}
+	return files
+}
+
+func (w *Workspace) storeDigests(all []digest) {
+	var data bytes.Buffer
+	if gob.NewEncoder(&data).Encode(all) == nil {
+		_ = w.store.Update(func(tx *store.Tx) error { return tx.Put(store.Record{Kind: kindDigests, Data: data.Bytes()}, nil) })
+	}
 }
 
 func digestOf(abs, rel string, known digest) (d digest, present bool) {
@@ -102,6 +147,6 @@ func digestOf(abs, rel string, known digest) (d digest, present bool) {
 	if err != nil { // what cannot be read counts as changed whenever its stamp has
 		sum.Write(encode(d.Stamp))
 	}
-	sum.Sum(d.Sum[:0])
+	d.Sum = hex.EncodeToString(sum.Sum(nil))
 	return d, true
 }

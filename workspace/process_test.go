@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 		check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: 1 << 20}))
 	}
 	f := &fixture{root: os.Getenv("CHILD_ROOT"), store: must(store.Open(os.Getenv("CHILD_STATE"))), buffers: files{}}
-	f.Workspace = must(workspace.Open(f.root, f.store, workspace.Options{}))
+	f.Workspace = must(workspace.Open(f.root, f.store, workspace.Options{Warn: f.warn}))
 	f.SetEditor(f)
 	f.view = f.View("session")
 	switch job {
@@ -60,6 +60,17 @@ func TestMain(m *testing.M) {
 		must(input.ReadString('\n'))
 		f.accept(all)
 		must(io.ReadAll(input))
+	case "no watches":
+		var limit syscall.Rlimit
+		check(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+		check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+		ticks := f.Watch(context.Background())
+		check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+		fmt.Println(f.read("a/f") + f.read("b/f"))
+		for len(f.hunks()) == 0 {
+			<-ticks
+		}
+		f.rewrite("a/f", fmt.Sprintf("%s, %d warning", f.read("a/f"), len(f.warnings)))
 	case "full workspace":
 		fmt.Println(f.tryAccept(all))
 	case "full store":
@@ -215,6 +226,15 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		f.expect("pending edit a:1", "pending create dir/big:1")
 		check(f.store.Check())
 	}
+}
+
+func TestWithoutWatchesThereIsOneWarning(t *testing.T) {
+	f := setUp(t, files{"a/f": "old", "b/f": ""})
+	child := f.spawn("no watches")
+	f.write("a/f", "new")
+	f.create("signal", "")
+	check(child.Wait())
+	equal(t, "what the child saw", child.said+" then "+f.read("a/f"), "old then new, 1 warning")
 }
 
 func TestAReadOnlyFileIsRefused(t *testing.T) {

@@ -10,13 +10,14 @@ import (
 	"emend/workspace/store"
 )
 
-// The kinds of record that a workspace keeps in the store. Their data is JSON, in which file content appears only as
-// a blob's hash or as bytes.
+// The kinds of record that a workspace keeps in the store. Except for the cache, their data is JSON, in which
+// file content appears only as a blob's hash or as bytes.
 const (
 	kindDraft   = "draft"   // a session's hunks for one path
 	kindAccept  = "accept"  // what an accept did, and how to undo it
 	kindBuffer  = "buffer"  // an editor's unsaved text
 	kindJournal = "journal" // the write that is under way
+	kindDigests = "digests" // the hashes of files by their stamps; only a cache
 )
 
 func decode(r store.Record, into any) error {

@@ -3,9 +3,12 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
 
 	"emend/workspace/draft"
+	"emend/workspace/git"
 )
 
 // A Selection is some hunks of a draft. An empty one is all of them. A path may be a folder.
@@ -76,6 +79,7 @@ func conflicts(hunks []Hunk) []Hunk {
 }
 
 // Diff returns the selected pending hunks as a patch against the user's current text, in the form that git applies.
+// As in git's own, its paths start at the top of the repository, which may be above the workspace.
 func (v *View) Diff(sel Selection) ([]byte, error) {
 	var outcomes []draft.Outcome
 	err := v.read(func(s *session, files draft.Files) error {
@@ -85,7 +89,20 @@ func (v *View) Diff(sel Selection) ([]byte, error) {
 		}
 		return err
 	})
-	return draft.Patch(outcomes), err
+	return v.w.patch(outcomes), err
+}
+
+// patch names files from the top of the repository, because git apply silently skips any that it finds outside the
+// current folder by that reckoning.
+func (w *Workspace) patch(outcomes []draft.Outcome) []byte {
+	if repository, ok := git.Locate(w.root); ok {
+		below, _ := filepath.Rel(repository.Top, w.root) // Top was found by going up from the root
+		for i := range outcomes {
+			o := &outcomes[i]
+			o.Path, o.Dest = path.Join(filepath.ToSlash(below), o.Path), path.Join(filepath.ToSlash(below), o.Dest)
+		}
+	}
+	return draft.Patch(outcomes)
 }
 
 // Reject drops the selected hunks, pending or in conflict, and returns them.

@@ -41,14 +41,14 @@ func (w *Workspace) Watch(ctx context.Context) <-chan struct{} {
 			return
 		}
 		var once sync.Once
-		notify := w.watcher.begin(w.root, func(err error) {
+		events := w.watcher.begin(w.root, func(err error) {
 			once.Do(func() {
 				w.options.Warn(fmt.Sprintf("cannot watch all files (%v), so outside changes may show late; nothing is "+
 					"written without checking. On Linux, raise fs.inotify.max_user_watches and max_user_instances", err))
 			})
 		})
 		commits, revision := w.store.Watch(w.life), w.revision
-		w.jobs.Go(func() { w.follow(notify, commits, revision) })
+		w.jobs.Go(func() { w.follow(events, commits, revision) })
 	})
 	return ticks
 }
@@ -56,12 +56,7 @@ func (w *Workspace) Watch(ctx context.Context) <-chan struct{} {
 // orphanCheck is how soon the death of another process's editor shows, since a freed lock sends no event.
 const orphanCheck = time.Second
 
-func (w *Workspace) follow(notify *fsnotify.Watcher, commits <-chan struct{}, revision int64) {
-	var events <-chan fsnotify.Event
-	var failures <-chan error
-	if notify != nil {
-		events, failures = notify.Events, notify.Errors
-	}
+func (w *Workspace) follow(events <-chan fsnotify.Event, commits <-chan struct{}, revision int64) {
 	orphans := time.NewTicker(orphanCheck)
 	defer orphans.Stop()
 	for {
@@ -79,9 +74,6 @@ func (w *Workspace) follow(notify *fsnotify.Watcher, commits <-chan struct{}, re
 			w.mu.Unlock()
 		case event := <-events:
 			changed = w.watcher.concerns(event)
-		case err := <-failures:
-			changed = true
-			w.watcher.warn(err)
 		}
 		if changed {
 			w.watcher.ticks.Send()
@@ -89,16 +81,42 @@ func (w *Workspace) follow(notify *fsnotify.Watcher, commits <-chan struct{}, re
 	}
 }
 
-func (t *watcher) begin(root string, warn func(error)) *fsnotify.Watcher {
+func (t *watcher) begin(root string, warn func(error)) <-chan fsnotify.Event {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var err error
 	t.root, t.warn, t.watched = root, warn, map[string]bool{}
 	if t.notify, err = fsnotify.NewWatcher(); err != nil {
 		warn(err)
+		return nil
 	}
+	events := make(chan fsnotify.Event, 1024)
+	go t.drain(t.notify, events)
 	t.watchAll()
-	return t.notify
+	return events
+}
+
+// drain takes no lock that is held while adding a watch, since on Windows that waits for events to be taken.
+func (t *watcher) drain(notify *fsnotify.Watcher, events chan<- fsnotify.Event) {
+	for {
+		select {
+		case event, open := <-notify.Events:
+			if !open {
+				return
+			}
+			select {
+			case events <- event:
+			default:
+				t.ticks.Send()
+			}
+		case err, open := <-notify.Errors:
+			if !open {
+				return
+			}
+			t.warn(err)
+			t.ticks.Send()
+		}
+	}
 }
 
 func (t *watcher) track(abs string) {

@@ -33,6 +33,18 @@ func DiffLines(a, b []string) []Span {
 			spans = append(spans, s)
 		}
 	}
+	search := func(i, j int, x, y []string) (changed int) {
+		for _, d := range lcs.DiffLines(x, y) {
+			add(Span{head + i + d.Start, head + i + d.End, head + j + d.ReplStart, head + j + d.ReplEnd})
+			changed += d.End - d.Start + d.ReplEnd - d.ReplStart
+		}
+		return changed
+	}
+	// Typing makes few changes in a long file, and then the search alone is exact and spares hashing every line.
+	if min(len(a), len(b)) > longFile && search(0, 0, a, b) <= fewChanges {
+		return spans
+	}
+	spans = nil
 	i, j := 0, 0
 	for _, next := range append(anchors(a, b), pair{len(a), len(b)}) {
 		x, y := a[i:next.a], b[j:next.b]
@@ -41,14 +53,14 @@ func DiffLines(a, b []string) []Span {
 		case len(x) == 0 || len(y) == 0 || len(x)+len(y) == 2:
 			add(Span{head + i, head + next.a, head + j, head + next.b})
 		default:
-			for _, d := range lcs.DiffLines(x, y) {
-				add(Span{head + i + d.Start, head + i + d.End, head + j + d.ReplStart, head + j + d.ReplEnd})
-			}
+			search(i, j, x, y)
 		}
 		i, j = next.a+1, next.b+1
 	}
 	return spans
 }
+
+const longFile, fewChanges = 1000, 64 // lines
 
 type pair struct{ a, b int }
 

@@ -32,6 +32,8 @@ func FuzzEdits(f *testing.F) {
 	f.Add("x\nx\nx\n", "x\ny\nx\n", "x\nx\nx\nx\n")
 	f.Add("\xff\xfea\x00\n\x00b\x00", "\xff\xfea\x00\n\x00c\x00", "\xff\xfeA\n\x00N\n\x00b\x00\n\x00")
 	f.Add("", "\x00", "\n")
+	long := strings.Repeat("a\nb\n", 600)
+	f.Add("0\n"+long+"1\n", long+"2\n", "b\n"+long)
 	f.Add(strings.Repeat("a\nb\nb\n", 200), strings.Repeat("b\na\na\nc\n", 200), "a\n")
 	f.Fuzz(func(t *testing.T, before, first, second string) {
 		base, user := draft.NewContent(before), draft.NewContent(second)

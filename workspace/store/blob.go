@@ -54,12 +54,17 @@ func (t *Tx) hold(owner Record, hash string, data []byte) error {
 	return err
 }
 
-// release runs a statement that deletes references and returns their hashes.
-func (t *Tx) release(statement string, args ...any) error {
-	hashes, err := query(t, column[string], statement, args...)
+// release deletes the references that meet a condition. Here and elsewhere, two statements are faster than one with
+// RETURNING, which builds a temporary table.
+func (t *Tx) release(condition string, args ...any) error {
+	hashes, err := query(t, column[string], "SELECT hash FROM refs WHERE "+condition, args...)
+	if err != nil || len(hashes) == 0 {
+		return err
+	}
 	for _, hash := range hashes {
 		t.released[hash] = true
 	}
+	_, err = t.exec("DELETE FROM refs WHERE "+condition, args...)
 	return err
 }
 

@@ -24,8 +24,7 @@ func (s *Store) Append(session string, events ...Event) ([]Event, error) {
 	events = slices.Clone(events)
 	err := s.Update(func(t *Tx) error {
 		now := time.Now().UTC()
-		last, err := first(query(t, column[int64],
-			"UPDATE sessions SET seq = seq + ?, updated = ? WHERE id = ? RETURNING seq", len(events), now.UnixNano(), session))
+		last, err := first(query(t, column[int64], "SELECT seq FROM sessions WHERE id = ?", session))
 		if errors.Is(err, ErrNotFound) {
 			return noSession(session)
 		} else if err != nil {
@@ -33,7 +32,7 @@ func (s *Store) Append(session string, events ...Event) ([]Event, error) {
 		}
 		for i := range events {
 			e := &events[i]
-			e.Session, e.Seq, e.Time = session, last-int64(len(events)-1-i), now
+			e.Session, e.Seq, e.Time = session, last+int64(i+1), now
 			added, err := t.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, nullif(?, ''), ?)",
 				session, e.Seq, now.UnixNano(), e.Type, e.Key, e.Data)
 			if err != nil {
@@ -43,7 +42,8 @@ func (s *Store) Append(session string, events ...Event) ([]Event, error) {
 				return fmt.Errorf("%q is %w", e.Key, ErrDuplicate)
 			}
 		}
-		return nil
+		_, err = t.exec("UPDATE sessions SET seq = seq + ?, updated = ? WHERE id = ?", len(events), now.UnixNano(), session)
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -20,8 +20,11 @@ func (t *Tx) Revision() (int64, error) {
 }
 
 func (t *Tx) revise() (err error) {
-	if t.revision == 0 {
-		t.revision, err = first(query(t, column[int64], "UPDATE revision SET value = value + 1 RETURNING value"))
+	if t.revision != 0 {
+		return nil
+	}
+	if _, err = t.exec("UPDATE revision SET value = value + 1"); err == nil {
+		t.revision, err = t.Revision()
 	}
 	return err
 }
@@ -66,7 +69,7 @@ func (t *Tx) releaseRecord(r Record) error {
 	if err := t.revise(); err != nil {
 		return err
 	}
-	return t.release("DELETE FROM refs WHERE session = ? AND kind = ? AND key = ? RETURNING hash", r.Session, r.Kind, r.Key)
+	return t.release("session = ? AND kind = ? AND key = ?", r.Session, r.Kind, r.Key)
 }
 
 // Get returns one record, or ErrNotFound.

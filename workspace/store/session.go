@@ -104,7 +104,7 @@ func (s *Store) DeleteSession(id string) error {
 				return err
 			}
 		}
-		if err := t.release("DELETE FROM refs WHERE session = ? RETURNING hash", id); err != nil {
+		if err := t.release("session = ?", id); err != nil {
 			return err
 		}
 		return t.revise()

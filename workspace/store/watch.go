@@ -31,7 +31,7 @@ func (s *Store) bellPath() string { return filepath.Join(s.dir, "bell") }
 // ring cannot fail the commit before it: the next one wakes whoever missed it.
 func (s *Store) ring() {
 	s.bell.ticks.Send()
-	if file, err := os.OpenFile(s.bellPath(), os.O_WRONLY, 0); err == nil { // absent until someone first listens
+	if file, err := os.OpenFile(s.bellPath(), os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
 		_, _ = file.WriteString(rand.Text())
 		file.Close()
 	}

@@ -61,13 +61,27 @@ func chomp(lines []string) []string {
 	return bare
 }
 
-// split returns the lines of an editor's text. Vim shows an empty file as one empty line.
-func (b *Baseline) split(text string) []string {
+// body returns the part of an editor's text that has lines. Vim shows an empty file as one empty line.
+func (b *Baseline) body(text string) string {
 	text = strings.TrimPrefix(text, draft.BOM)
 	if len(b.lines) == 0 && draft.Chomp(text) == "" {
-		return nil
+		return ""
 	}
-	return draft.Plain.Lines(text)
+	return text
+}
+
+func (b *Baseline) split(text string) []string { return draft.Plain.Lines(b.body(text)) }
+
+// unchanged runs on every keystroke, so it stops at the first difference and allocates nothing.
+func (b *Baseline) unchanged(text string) bool {
+	rest := b.shown
+	for line := range strings.Lines(b.body(text)) {
+		if len(rest) == 0 || rest[0] != draft.Chomp(line) {
+			return false
+		}
+		rest = rest[1:]
+	}
+	return len(rest) == 0
 }
 
 // learn finds out how the editor decoded the lines that are not ASCII.
@@ -113,13 +127,13 @@ func subsequence(part, whole []byte) bool {
 
 // Splice returns the disk's bytes with the lines that the user changed, or nil if they changed none.
 func (b *Baseline) Splice(text string) *draft.Content {
-	lines := chomp(b.split(text))
-	if slices.Equal(b.shown, lines) {
+	if b.unchanged(text) {
 		return nil
 	}
 	if b.exact {
 		return draft.NewContent(text)
 	}
+	lines := chomp(b.split(text))
 	spans := draft.DiffLines(b.shown, lines)
 	return draft.NewContent(b.encoding.Encode(b.bom + merge(b.lines, lines, spans, b.ending, ended(text) && !b.addsEnding)))
 }
