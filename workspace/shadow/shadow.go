@@ -177,8 +177,9 @@ func (s *Shadow) closeFiles() {
 }
 
 // Close saves the shadow for the next lease. Nothing may be running in it.
-func (s *Shadow) Close() error {
-	defer s.lock.Unlock()
+func (s *Shadow) Close() error { return errors.Join(s.save(), s.lock.Unlock()) }
+
+func (s *Shadow) save() error {
 	s.closeFiles()
 	if s.slot.number >= poolSize && len(s.slot.ledger().Installs) == 0 {
 		return removeAll(s.slot.dir)

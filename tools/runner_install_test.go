@@ -1,0 +1,25 @@
+package tools
+
+import (
+	"strings"
+	"testing"
+
+	"emend/sandbox"
+)
+
+func TestInstallCommands(t *testing.T) {
+	for line, want := range map[string]string{
+		"npm i -D vitest && npm test": "npm i -D vitest",
+		"yarn":                        "yarn",
+		".venv/bin/python3.12 -m pip install 'a>=1' | cat": ".venv/bin/python3.12 -m pip install 'a>=1'",
+		"cd web && pnpm add zod":                           "cd web && pnpm add zod",
+		". .venv/bin/activate; pip3 install -e .":          ". .venv/bin/activate; pip3 install -e .",
+		"go get a; cargo add b":                            "go get a\ncargo add b",
+		"npm init -y; yarn test; echo npm install":         "",
+		"npm install 'unclosed":                            "",
+	} {
+		if got := strings.Join(installCommands(sandbox.Command{Line: line}), "\n"); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
