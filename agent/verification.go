@@ -70,7 +70,7 @@ func (t *Turn) job() (verify.Job, error) {
 	}
 	return verify.Job{
 		Task: paragraphs(t.requestsSoFar()...), View: t.View, Root: t.Workspace.Root(), Required: t.Checks, Previous: previous.Verdict,
-		Limits: t.Limits, Installed: t.Runner.Installed, Accepts: func() []string { return t.acceptsSince(since, carried) },
+		Limits: t.Limits, Redact: t.Secrets.Redact, Installed: t.Runner.Installed, Accepts: func() []string { return t.acceptsSince(since, carried) },
 	}, err
 }
 
