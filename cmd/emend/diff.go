@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"emend/agent/verify"
+	"emend/server"
+	"emend/workspace"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var accepted, listing bool
+	cmd := &cobra.Command{
+		Use:   "diff [PATH|HUNK]...",
+		Short: "Show the draft as a patch",
+		Long:  "Show the hunks that wait for review, as a patch that `git apply` takes.",
+		Example: `  emend diff
+  emend diff --list         # each hunk's id, place and state
+  emend diff src/ > change.patch
+  emend diff --accepted     # what the session has put into your files`,
+		ValidArgsFunction: a.completer(hunksAndPaths),
+		RunE: a.with(func(ctx context.Context, s *server.Service, args []string) error {
+			if accepted && len(args) > 0 {
+				return errors.New("--accepted shows the whole session, and takes no paths or hunks")
+			}
+			if accepted {
+				return a.showAccepted(s)
+			}
+			return a.showDraft(ctx, s, args, listing)
+		}),
+	}
+	cmd.Flags().BoolVar(&accepted, "accepted", false, "show what the session has put into your files")
+	cmd.Flags().BoolVarP(&listing, "list", "l", false, "list the hunks, and not their text")
+	cmd.MarkFlagsMutuallyExclusive("accepted", "list")
+	return cmd
+}
+
+func (a *app) showDraft(ctx context.Context, s *server.Service, args []string, listing bool) error {
+	id, sel, err := a.selection(s, args)
+	draft, patch := server.Draft{Hunks: []workspace.Hunk{}, Flags: []verify.Flag{}}, []byte(nil)
+	var verdict *verify.Verdict
+	if err == nil {
+		patch, err = s.Diff(id, sel)
+	}
+	if err == nil {
+		draft, err = selected(s, id, sel)
+	}
+	if err == nil && (a.json || len(draft.Hunks) > 0) {
+		verdict, err = s.Verdict(ctx, id)
+	}
+	// A workspace with no session has an empty draft.
+	if err != nil && (!errors.Is(err, server.ErrNoSession) || a.session != "") {
+		return err
+	}
+	if a.json {
+		return a.JSON(struct {
+			server.Draft
+			Verdict *verify.Verdict `json:"verdict"`
+			Patch   string          `json:"patch"`
+		}{draft, verdict, string(patch)})
+	}
+	if len(draft.Hunks) == 0 {
+		a.Say("There is nothing to review.")
+		return nil
+	}
+	if !listing {
+		if err := a.Patch(patch); err != nil {
+			return err
+		}
+	}
+	for _, h := range draft.Hunks {
+		flagged := slices.ContainsFunc(draft.Flags, func(f verify.Flag) bool { return f.Hunk == h.ID })
+		if listing {
+			if err := a.Show(a.Out.Heading(h, draft.Flags)); err != nil {
+				return err
+			}
+		} else if a.OutTerminal || flagged || h.State != workspace.StatePending {
+			a.Say(a.Err.Heading(h, draft.Flags))
+		}
+	}
+	a.sayVerdict(verdict)
+	return nil
+}
+
+// selected returns a draft with only the hunks that sel names.
+func selected(s *server.Service, id string, sel workspace.Selection) (server.Draft, error) {
+	draft, err := s.Draft(id)
+	if len(sel.Hunks)+len(sel.Paths) == 0 {
+		return draft, err
+	}
+	draft.Hunks = slices.DeleteFunc(draft.Hunks, func(h workspace.Hunk) bool {
+		return !slices.Contains(sel.Hunks, h.ID) && !slices.ContainsFunc(sel.Paths, func(p string) bool {
+			return p == "." || strings.HasPrefix(h.Path+"/", p+"/") || strings.HasPrefix(h.From+"/", p+"/")
+		})
+	})
+	return draft, err
+}
+
+func (a *app) sayVerdict(v *verify.Verdict) {
+	switch {
+	case v == nil || v.Status == verify.Skipped:
+	case v.Fresh():
+		a.Say(a.Err.Green("Verification " + v.Summary()))
+	case v.Stale:
+		a.Say(a.Err.Yellow("Verification " + v.Summary() + ". `emend verify` checks again."))
+	default:
+		a.Say(a.Err.Red("Verification " + v.Summary()))
+	}
+}
+
+func (a *app) showAccepted(s *server.Service) error {
+	patch, files, err := s.AcceptedDiff(a.session)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.JSON(map[string]any{"files": append([]workspace.AcceptedFile{}, files...), "patch": string(patch)})
+	}
+	if len(files) == 0 {
+		a.Say("The session has put nothing into your files.")
+	}
+	err = a.Patch(patch)
+	for _, f := range files {
+		if f.Drifted {
+			a.Warn(f.Path + " has drifted: it was changed after the session wrote it.")
+		}
+	}
+	return err
+}

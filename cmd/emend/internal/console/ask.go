@@ -1,0 +1,150 @@
+package console
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/muesli/cancelreader"
+	"golang.org/x/term"
+)
+
+// ErrInterrupted means that the user pressed Ctrl+C or Ctrl+D at a question.
+var ErrInterrupted = errors.New("interrupted")
+
+// Attended reports whether there is someone to ask.
+func (c *Console) Attended() bool { return c.keyboard() != nil }
+
+func (c *Console) findKeyboard() *os.File {
+	switch {
+	case !c.ErrTerminal:
+		return nil
+	case c.InTerminal:
+		return os.Stdin
+	case !c.Piped():
+		return nil
+	}
+	// In `go test | emend "why?"` the user is still at the terminal.
+	keyboard, _ := os.OpenFile(terminalDevice, os.O_RDWR, 0)
+	return keyboard
+}
+
+// listen lends the keyboard in raw mode, until read returns or ctx ends.
+func (c *Console) listen(ctx context.Context, read func(io.Reader) error) error {
+	keyboard := c.keyboard()
+	if keyboard == nil {
+		return errors.New("there is no terminal to ask on")
+	}
+	cooked, err := term.MakeRaw(int(keyboard.Fd()))
+	if err != nil {
+		return err
+	}
+	c.setRaw(true)
+	defer func() {
+		_ = term.Restore(int(keyboard.Fd()), cooked) // fails only if the terminal has gone
+		c.setRaw(false)
+	}()
+	reader, err := cancelreader.NewReader(keyboard)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	defer context.AfterFunc(ctx, func() { reader.Cancel() })()
+	switch err = read(reader); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, io.EOF):
+		return ErrInterrupted
+	}
+	return err
+}
+
+func (c *Console) setRaw(raw bool) {
+	c.write("")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.raw = raw
+}
+
+// DropTypeahead discards what has been typed so far, so that it cannot answer a question that was not yet shown.
+func (c *Console) DropTypeahead(ctx context.Context) {
+	ctx, stop := context.WithTimeout(ctx, 30*time.Millisecond)
+	defer stop()
+	_ = c.listen(ctx, func(r io.Reader) error { // it can only end by running out of time
+		_, err := io.Copy(io.Discard, r)
+		return err
+	})
+}
+
+// Key shows a prompt, and returns the first of keys that is pressed by itself. Arrows and pasted text are not keys.
+func (c *Console) Key(ctx context.Context, prompt, keys string) (key byte, err error) {
+	err = c.listen(ctx, func(r io.Reader) error {
+		c.write(prompt + " ")
+		defer c.write("\n")
+		for buffer := make([]byte, 4096); ; {
+			n, err := r.Read(buffer)
+			typed := strings.ToLower(strings.TrimRight(string(buffer[:n]), "\r\n"))
+			switch {
+			case err != nil:
+				return err
+			case strings.ContainsAny(typed, "\x03\x04"):
+				return ErrInterrupted
+			case len(typed) == 1 && strings.Contains(keys, typed):
+				key = typed[0]
+				c.write(typed)
+				return nil
+			}
+		}
+	})
+	return key, err
+}
+
+// Confirm asks a question that takes y or n.
+func (c *Console) Confirm(ctx context.Context, question string) (bool, error) {
+	c.DropTypeahead(ctx)
+	key, err := c.Key(ctx, c.Err.Bold(question)+" [y/n]", "yn")
+	return key == 'y' && err == nil, err
+}
+
+// Line reads a line, with editing.
+func (c *Console) Line(ctx context.Context, prompt string) (string, error) {
+	return c.edit(ctx, prompt, (*term.Terminal).ReadLine)
+}
+
+// Secret reads a line without showing it.
+func (c *Console) Secret(ctx context.Context, prompt string) (string, error) {
+	return c.edit(ctx, "", func(t *term.Terminal) (string, error) { return t.ReadPassword(prompt + " ") })
+}
+
+func (c *Console) edit(ctx context.Context, prompt string, read func(*term.Terminal) (string, error)) (line string, err error) {
+	err = c.listen(ctx, func(r io.Reader) error {
+		t := term.NewTerminal(struct {
+			io.Reader
+			io.Writer
+		}{r, os.Stderr}, prompt+" ")
+		if err = t.SetSize(width(), 24); err == nil {
+			line, err = read(t)
+		}
+		if err != nil {
+			c.write("\n")
+		}
+		return err
+	})
+	return strings.TrimSpace(line), err
+}
+
+// PipedLine reads a line of answers that come through stdin.
+func (c *Console) PipedLine(ctx context.Context) (string, error) {
+	if c.piped == nil {
+		c.piped = bufio.NewReader(os.Stdin)
+	}
+	line, err := await(ctx, func() (string, error) { return c.piped.ReadString('\n') })
+	if line != "" {
+		err = nil
+	}
+	return strings.TrimSpace(line), err
+}

@@ -1,0 +1,73 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"emend/agent/session"
+	"emend/agent/verify"
+	"emend/workspace"
+)
+
+// Patch shows a git patch. Hidden characters are spelled out, so that what is reviewed is what is written.
+func (s Style) Patch(patch []byte) string {
+	var b strings.Builder
+	body := false
+	for line := range strings.Lines(string(patch)) {
+		line = literal(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+		switch {
+		case strings.HasPrefix(line, "diff --git "):
+			body, line = false, s.Bold(line)
+		case strings.HasPrefix(line, "@@"):
+			body, line = true, s.Cyan(line)
+		case !body:
+			line = s.Dim(line)
+		case strings.HasPrefix(line, "+"):
+			line = s.Green(line)
+		case strings.HasPrefix(line, "-"):
+			line = s.Red(line)
+		}
+		b.WriteString(line + "\n")
+	}
+	return b.String()
+}
+
+// Heading names a hunk: its id, place, size and state, and then a line for each of flags that marks it.
+func (s Style) Heading(h workspace.Hunk, flags []verify.Flag) string {
+	heading := s.Cyan(h.ID) + "  " + session.Line(session.Refs([]workspace.Hunk{h})[0].String(), 1000)
+	switch h.State {
+	case workspace.StateConflict:
+		heading += s.Red("  conflict with your own change")
+	case workspace.StateUnsaved:
+		heading += s.Dim("  accepted, unsaved")
+	}
+	for _, f := range flags {
+		if f.Hunk == h.ID {
+			heading += "\n  " + s.Yellow("warning: "+f.Message())
+		}
+	}
+	return heading + "\n"
+}
+
+// Hunk shows a hunk's heading and its lines. With a limit above 0, each side shows at most that many.
+func (s Style) Hunk(h workspace.Hunk, flags []verify.Flag, limit int) string {
+	var b strings.Builder
+	b.WriteString(s.Heading(h, flags))
+	if h.Binary {
+		b.WriteString(s.Dim("(binary)") + "\n")
+	}
+	side := func(sign string, lines []string, paint func(string) string) {
+		for i, line := range lines {
+			if i == limit && limit > 0 {
+				b.WriteString(s.Dim(fmt.Sprintf("%s… and %s", sign, Count(len(lines)-i, "more line"))) + "\n")
+				return
+			}
+			b.WriteString(paint(sign+literal(line)) + "\n")
+		}
+	}
+	side("-", h.Old, s.Red)
+	side("+", h.New, s.Green)
+	return b.String()
+}
+
+func literal(line string) string { return session.Literal(strings.ToValidUTF8(line, "\uFFFD")) }

@@ -1,0 +1,223 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"emend/agent/session"
+	"emend/agent/verify"
+	"emend/workspace/text"
+)
+
+// A Transcript turns a session's events, given in order, into plain lines.
+type Transcript struct {
+	Style Style
+	// Tasks adds each turn's task, and Endings its answer and short report, for a caller that does not show them.
+	Tasks, Endings bool
+
+	agent string
+	// held is the model's last word. It waits for the end of the turn, since verification may overrule it.
+	held string
+}
+
+// Show returns the lines for an event, each with its newline, or "" if it has none.
+func (t *Transcript) Show(e session.Event) string {
+	var lines []string
+	if e.Type == session.Message && e.Agent == "" {
+		lines, t.held = append(lines, t.held), ""
+		if e.Message == nil || len(e.Message.Calls()) == 0 {
+			t.held = prose(e.Text)
+			return join(lines)
+		}
+	}
+	shown := join(t.lines(e))
+	if shown != "" && (e.Type == session.Message || e.Type == session.ToolResult) && e.Agent != t.agent {
+		t.agent = e.Agent
+		lines = append(lines, t.Style.Bold(phase(e.Agent)))
+	}
+	return join(lines) + shown
+}
+
+func phase(agent string) string {
+	switch agent {
+	case session.Debugger:
+		return "Debugging agent"
+	case session.Researcher:
+		return "Research agent"
+	}
+	return "Coding agent"
+}
+
+func (t *Transcript) lines(e session.Event) []string {
+	s := t.Style
+	switch e.Type {
+	case session.TurnStarted:
+		t.agent, t.held = "", ""
+		if t.Tasks {
+			return []string{s.Bold("> " + strings.ReplaceAll(prose(e.Text), "\n", "\n> ")), s.Banner(e)}
+		}
+		return []string{s.Banner(e)}
+	case session.Message:
+		return []string{prose(e.Text)}
+	case session.ToolResult:
+		return t.result(e)
+	case session.ApprovalRequested:
+		return []string{s.Yellow("? "+strings.ReplaceAll(text.Printable(e.Approval.Question), "\n", "\n    ")) + s.Dim("  ["+e.Approval.ID+"]")}
+	case session.ApprovalAnswered:
+		return []string{s.Dim("  answer: " + line(e.Answer.Answer+clause(", by ", e.Answer.By)+clause(": ", e.Answer.Reason)))}
+	case session.Steer:
+		return []string{s.Bold("> " + line(e.Text))}
+	case session.Notice, session.Retry:
+		return []string{s.Yellow(prose(e.Text))}
+	case session.Todo:
+		return t.todos(e.Todos)
+	case session.CheckFinished:
+		return t.check(*e.Result)
+	case session.Accepted:
+		return []string{"Accepted " + places(e)}
+	case session.Rejected:
+		return []string{"Rejected " + places(e) + clause(": ", line(e.Text))}
+	case session.Undone:
+		return []string{"Undid " + places(e)}
+	case session.Committed:
+		return []string{"Committed " + line(e.Text)}
+	case session.Compacted:
+		return []string{s.Dim(fmt.Sprintf("Compacted the conversation from about %d to %d tokens", e.Compaction.Before, e.Compaction.After))}
+	case session.TurnEnded:
+		return t.ending(*e.End)
+	}
+	return nil
+}
+
+// Banner names what is in force for the turn that a turn_started event begins.
+func (s Style) Banner(e session.Event) string {
+	var parts []string
+	if e.Setup.Model != "" && e.Setup.Kind != session.KindVerify {
+		parts = append(parts, e.Setup.Provider+"/"+e.Setup.Model)
+	}
+	if e.Setup.Mode == "plan" {
+		parts = append(parts, "plan mode")
+	}
+	if e.Setup.Edits != "review" {
+		parts = append(parts, "edits: "+e.Setup.Edits)
+	}
+	parts = append(parts, "sandbox: "+session.DescribeSandbox(e.Setup.Sandbox), "session "+e.Session)
+	return s.Dim(session.Line(strings.Join(parts, " · "), 1000))
+}
+
+func (t *Transcript) result(e session.Event) []string {
+	s, title := t.Style, line(e.Call.Title)
+	if title == "" {
+		title = line(e.Call.Tool)
+	}
+	var lines []string
+	switch {
+	case e.Exit != nil && e.Exit.Code != nil && *e.Exit.Code == 0:
+		lines = []string{"  $ " + title + s.Dim("  exit code 0")}
+	case e.Exit != nil && e.Exit.Code != nil:
+		lines = []string{"  $ " + title + s.Red(fmt.Sprintf("  exit code %d", *e.Exit.Code))}
+	case e.Exit != nil:
+		lines = []string{"  $ " + title + s.Red("  no exit code ("+line(e.Exit.Ended)+")")}
+	case e.Outcome == session.OK:
+		lines = []string{"  · " + title}
+	default:
+		why, _, _ := strings.Cut(strings.TrimSpace(e.Text), "\n")
+		lines = []string{"  · " + title + s.Red("  "+line(e.Outcome)) + s.Dim(clause(": ", line(why)))}
+	}
+	const most = 5
+	for _, h := range e.Hunks[:min(most, len(e.Hunks))] {
+		lines = append(lines, "      "+s.Cyan(line(h.ID))+"  "+s.Dim(line(h.String())))
+	}
+	if more := len(e.Hunks) - most; more > 0 {
+		lines = append(lines, s.Dim("      and "+Count(more, "more hunk")))
+	}
+	return lines
+}
+
+func (t *Transcript) check(r verify.Result) []string {
+	// A run without the change is meant to fail, so it is no cause for alarm.
+	if r.On != "" {
+		return []string{t.Style.Dim("  check " + r.Summary())}
+	}
+	if r.Outcome == verify.Passed {
+		return []string{"  check " + t.Style.Green(r.Summary())}
+	}
+	lines := []string{"  check " + t.Style.Red(r.Summary())}
+	for _, at := range r.Failures[:min(3, len(r.Failures))] {
+		lines = append(lines, "      "+line(at.String()))
+	}
+	return lines
+}
+
+func (t *Transcript) todos(items []session.TodoItem) []string {
+	marks := map[string]string{"completed": "[x]", "in_progress": "[>]", "pending": "[ ]"}
+	var lines []string
+	for _, item := range items {
+		lines = append(lines, "      "+marks[item.Status]+" "+line(item.Text))
+	}
+	return lines
+}
+
+func (t *Transcript) ending(end session.End) []string {
+	if !t.Endings {
+		return nil
+	}
+	var lines []string
+	if end.Overruled && t.held != "" {
+		lines = append(lines, t.Style.Dim("Withdrawn: "+line(t.held)))
+	}
+	t.held = ""
+	return append(lines, prose(end.Answer), t.Style.Ending(end)+"\n")
+}
+
+// Ending is the short report of a turn, and why it stopped if it did not finish. It has no final newline.
+func (s Style) Ending(end session.End) string {
+	var lines []string
+	for l := range strings.SplitSeq(end.Brief(), "\n") {
+		switch {
+		case strings.HasPrefix(l, "Verification ") && end.Verdict != nil && end.Verdict.Fresh():
+			l = s.Green(l)
+		case strings.HasPrefix(l, "Verification "), strings.HasPrefix(l, "Denied: "):
+			l = s.Red(l)
+		case strings.HasPrefix(l, "Used "):
+			l = s.Dim(l)
+		}
+		lines = append(lines, l)
+	}
+	if end.Status != session.StatusDone {
+		lines = append(lines, s.Red("Stopped ("+line(end.Status)+")"+clause(": ", prose(end.Error))))
+	}
+	return strings.TrimSuffix(join(lines), "\n")
+}
+
+func places(e session.Event) string {
+	var names []string
+	for _, h := range e.Hunks {
+		names = append(names, h.String())
+	}
+	if len(names) == 0 {
+		names = e.Files
+	}
+	return line(strings.Join(names, ", "))
+}
+
+func join(lines []string) string {
+	var b strings.Builder
+	for _, l := range lines {
+		if l != "" {
+			b.WriteString(l + "\n")
+		}
+	}
+	return b.String()
+}
+
+func line(s string) string { return session.Line(s, 240) }
+
+func prose(s string) string { return strings.TrimSpace(text.Printable(s)) }
+
+func clause(lead, s string) string {
+	if s == "" {
+		return ""
+	}
+	return lead + s
+}

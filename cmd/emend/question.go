@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"emend/agent/session"
+	"emend/server"
+	"emend/workspace/text"
+)
+
+// ask puts the question of an event, until the user answers it here or anywhere else.
+func (v *viewer) ask(ctx context.Context, e session.Event) error {
+	q := e.Approval
+	ctx, settled := context.WithCancel(ctx)
+	defer settled()
+	go func() {
+		defer settled()
+		for later, err := range v.service.Follow(ctx, e.Session, e.Seq) {
+			if err != nil || later.Type == session.TurnEnded || later.Answer != nil && later.Answer.ID == q.ID {
+				return
+			}
+		}
+	}()
+	answer, err := v.choose(ctx, *q)
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err == nil {
+		_, err = v.service.Answer(e.Session, answer)
+	}
+	if errors.Is(err, server.ErrNoQuestion) {
+		return nil
+	}
+	return err
+}
+
+func (v *viewer) choose(ctx context.Context, q session.Approval) (session.Answer, error) {
+	const withReason = 'r'
+	keyOf := map[string]byte{session.Once: 'y', session.ForSession: 's', session.Always: 'a', session.Deny: 'n', session.Stop: 'q'}
+	answers, keys, menu := map[byte]string{}, "", ""
+	offer := func(key byte, answer, label string) {
+		answers[key], keys = answer, keys+string(key)
+		menu += fmt.Sprintf("  %s  %s\n", v.Err.Bold(string(key)), text.Printable(label))
+	}
+	for _, o := range q.Options {
+		if key, known := keyOf[o.Answer]; known {
+			offer(key, o.Answer, o.Label)
+		}
+		if o.Answer == session.Deny {
+			offer(withReason, session.Deny, "Deny, and say why")
+		}
+	}
+	for _, h := range q.Hunks {
+		v.Say(v.Err.Hunk(h, nil, 0))
+	}
+	v.DropTypeahead(ctx)
+	key, err := v.Key(ctx, menu+"Your answer ["+keys+"]", keys)
+	answer := session.Answer{ID: q.ID, Answer: answers[key]}
+	if err == nil && key == withReason {
+		answer.Reason, err = v.Line(ctx, "Reason:")
+	}
+	return answer, err
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"emend/server"
+	"emend/workspace"
+)
+
+// selection sorts arguments into hunk ids and paths, and finds the session that they are about.
+func (a *app) selection(s *server.Service, args []string) (id string, sel workspace.Selection, err error) {
+	if id, err = s.Pick(a.session, true); err != nil || len(args) == 0 {
+		return id, sel, err
+	}
+	drafts, err := s.Drafts()
+	if err != nil {
+		return id, sel, err
+	}
+	for _, arg := range args {
+		if arg == "" {
+			return id, sel, errors.New("an argument is empty; name a hunk's id or a path")
+		}
+		owner := slices.IndexFunc(drafts, func(d server.Draft) bool {
+			return slices.ContainsFunc(d.Hunks, func(h workspace.Hunk) bool { return h.ID == arg })
+		})
+		if owner < 0 {
+			rel, err := workspacePath(s.Root(), arg)
+			if err != nil {
+				return id, sel, err
+			}
+			sel.Paths = append(sel.Paths, rel)
+			continue
+		}
+		if a.session == "" && len(sel.Hunks) == 0 {
+			id = drafts[owner].Session
+		}
+		sel.Hunks = append(sel.Hunks, arg)
+	}
+	return id, sel, nil
+}
+
+// workspacePath reads a path from where the user stands or, if that leads outside the workspace, from its root.
+func workspacePath(root, path string) (string, error) {
+	here, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	here = resolved(here)
+	candidates := []string{filepath.Join(here, path)}
+	if filepath.IsAbs(path) {
+		candidates = []string{path, resolved(path)}
+	} else if _, within := inside(root, here); !within {
+		candidates = append(candidates, filepath.Join(root, path))
+	}
+	for _, candidate := range candidates {
+		if rel, within := inside(root, candidate); within {
+			return filepath.ToSlash(rel), nil
+		}
+	}
+	return "", fmt.Errorf("%s %w", path, workspace.ErrOutside)
+}
+
+func inside(root, path string) (string, bool) {
+	rel, err := filepath.Rel(root, path)
+	return rel, err == nil && filepath.IsLocal(rel)
+}
+
+// resolved follows the links in as much of a path as exists, since a drafted file does not yet.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolved(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// needSelection refuses to guess what a command that changes the draft is meant for.
+func needSelection(verb string, all bool, args []string, more string) error {
+	switch {
+	case all && len(args) > 0:
+		return errors.New("--all takes the whole draft; pass it, or paths and hunk ids, but not both")
+	case !all && len(args) == 0:
+		return fmt.Errorf("say what to %s: --all, %spaths, or hunk ids (`emend diff --list` shows them)", verb, more)
+	}
+	return nil
+}
+
+// acrossBranches runs a change, and asks before it makes it on another branch than its own.
+func (a *app) acrossBranches(ctx context.Context, s *server.Service, anyBranch *bool, change func() error) error {
+	err := change()
+	other, moved := errors.AsType[*workspace.BranchError](err)
+	if !moved {
+		return err
+	}
+	if !a.canAsk(s) {
+		return fmt.Errorf("%w with --any-branch", err)
+	}
+	a.Sayf("This change was made on branch %s, and %s is checked out now.", other.Drafted, other.Current)
+	if err := a.confirm(ctx, s, false, "Go ahead here?"); err != nil {
+		return err
+	}
+	*anyBranch = true
+	return change()
+}

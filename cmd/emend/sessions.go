@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"emend/cmd/emend/internal/render"
+	"emend/server"
+)
+
+func (a *app) sessionsCommand() *cobra.Command {
+	listing := a.with(func(_ context.Context, s *server.Service, _ []string) error {
+		all, err := s.Sessions()
+		if err != nil {
+			return err
+		}
+		return list(a, all, "There are no sessions in this folder yet.", func(one server.Session) []string {
+			status := one.Status
+			if one.Holder != "" {
+				status += " in " + one.Holder
+			}
+			if one.Pending > 0 {
+				status += ", " + render.Count(one.Pending, "hunk") + " to review"
+			}
+			return []string{one.ID, when(one.Updated), status, one.Title}
+		})
+	})
+	cmd := &cobra.Command{
+		Use:   "sessions",
+		Short: "List, rename and delete this folder's sessions",
+		Example: `  emend sessions
+  emend sessions rename 20261225-1130 "Trailing commas"
+  emend sessions delete 20261225-1130`,
+		Args:       takes(0, 0),
+		SuggestFor: []string{"status", "history", "resume"},
+		RunE:       listing,
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use: "list", Short: "List the sessions, the most recently used first", Example: "  emend sessions list --json", Args: takes(0, 0), RunE: listing,
+	}, &cobra.Command{
+		Use:               "rename ID TITLE",
+		Short:             "Give a session another title",
+		Example:           `  emend sessions rename 20261225-1130 "Trailing commas"`,
+		Args:              takes(2, -1),
+		ValidArgsFunction: a.completer(sessionIDs),
+		RunE: a.with(func(_ context.Context, s *server.Service, args []string) error {
+			id, err := named(s, args[0])
+			if err == nil {
+				err = s.Rename(id, strings.Join(args[1:], " "))
+			}
+			if err != nil {
+				return err
+			}
+			return a.done(map[string]string{"session": id}, "Renamed %s.", id)
+		}),
+	}, a.deleteSessionCommand())
+	return cmd
+}
+
+func (a *app) deleteSessionCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use:               "delete ID...",
+		Short:             "Delete sessions, with their records and drafts",
+		Example:           "  emend sessions delete 20261225-1130",
+		Args:              takes(1, -1),
+		ValidArgsFunction: a.completer(sessionIDs),
+		RunE: a.with(func(ctx context.Context, s *server.Service, args []string) error {
+			for _, arg := range args {
+				id, err := named(s, arg)
+				if err != nil {
+					return err
+				}
+				draft, err := s.Draft(id)
+				if err == nil && len(draft.Hunks) > 0 && !yes {
+					a.Sayf("Session %s still has %s to review.", id, render.Count(len(draft.Hunks), "hunk"))
+					err = a.confirm(ctx, s, false, "Delete it, with its draft?")
+				}
+				if err == nil {
+					err = s.DeleteSession(id)
+				}
+				if err == nil {
+					err = a.done(map[string]string{"session": id}, "Deleted %s.", id)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask about a draft that is still pending")
+	return cmd
+}
+
+// named picks a session by its id, and never the latest for want of one.
+func named(s *server.Service, id string) (string, error) {
+	if id == "" {
+		return "", fmt.Errorf("%w: the id is empty", server.ErrNoSession)
+	}
+	return s.Pick(id, false)
+}

@@ -1,0 +1,155 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"emend/agent/session"
+	"emend/cmd/emend/internal/console"
+	"emend/cmd/emend/internal/render"
+	"emend/server"
+)
+
+// A result is the last line of --json.
+type result struct {
+	Type    string `json:"type"`
+	Session string `json:"session"`
+	session.End
+}
+
+// attend shows a turn that this process runs. An interruption cancels the turn, and waits for its record.
+func (a *app) attend(ctx context.Context, s *server.Service, turn server.Turn) (session.End, error) {
+	// A reader that goes away must not kill the process with the turn unrecorded.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	defer context.AfterFunc(ctx, func() { _ = s.Cancel(turn.Session) })() // it may have ended by itself
+
+	v := a.viewer(s, false)
+	for e, err := range s.Follow(context.WithoutCancel(ctx), turn.Session, turn.After) {
+		if err == nil {
+			err = v.show(ctx, e)
+		}
+		switch {
+		case errors.Is(err, console.ErrInterrupted):
+			interrupt()
+		case err != nil:
+			return session.End{}, err
+		case e.Type == session.TurnEnded:
+			if ctx.Err() != nil {
+				e.End.ExitCode = exitInterrupted
+			}
+			return *e.End, v.finish(e)
+		}
+	}
+	return session.End{}, errors.New("the turn's record ended early; `emend log` shows what there is")
+}
+
+// A viewer shows a session's events as they come, and puts its questions.
+type viewer struct {
+	*app
+	service    *server.Service
+	transcript render.Transcript
+	doing      string // what the progress line says
+	stream     string // the end of the text that is streaming
+}
+
+func (a *app) viewer(s *server.Service, tasks bool) *viewer {
+	return &viewer{app: a, service: s, transcript: render.Transcript{Style: a.Err, Tasks: tasks}}
+}
+
+func (v *viewer) show(ctx context.Context, e session.Event) error {
+	asking := e.Type == session.ApprovalRequested && ctx.Err() == nil && v.waiting(e)
+	if v.json {
+		if err := v.JSON(e); err != nil {
+			return err
+		}
+	}
+	if !v.json || asking && v.canAsk(v.service) {
+		v.Say(v.transcript.Show(e))
+	}
+	switch {
+	case asking && v.canAsk(v.service):
+		return v.ask(ctx, e)
+	case asking:
+		v.Sayf("Waiting for `emend approve %s` or `emend deny %[1]s`.", e.Approval.ID)
+	case !v.json:
+		v.Progress(v.activity(e))
+	}
+	return nil
+}
+
+// finish shows how a turn ended.
+func (v *viewer) finish(e session.Event) error {
+	v.Progress("")
+	if v.json {
+		return v.JSON(result{"result", e.Session, *e.End})
+	}
+	if v.OutTerminal && v.ErrTerminal && e.End.Answer != "" {
+		v.Say("\n")
+		e.End.Answer = strings.TrimRight(e.End.Answer, "\n") + "\n\n"
+	}
+	err := v.Text(e.End.Answer)
+	v.Say(v.Err.Ending(*e.End))
+	return err
+}
+
+// activity says what the turn is doing, now that e has happened.
+func (v *viewer) activity(e session.Event) string {
+	switch e.Type {
+	case session.TurnEnded:
+		return ""
+	case session.Delta, session.ToolOutput:
+		v.stream += e.Text
+		v.stream = v.stream[max(0, len(v.stream)-1000):]
+		latest := strings.TrimSpace(v.stream)
+		latest = latest[max(strings.LastIndexAny(latest, "\r\n")+1, len(latest)-60):]
+		return v.doing + ": " + strings.ToValidUTF8(latest, "")
+	case session.ToolCall:
+		v.doing, v.stream = cmp.Or(e.Call.Title, "working"), ""
+	case session.CheckStarted:
+		v.doing, v.stream = "checking "+e.Check.Label(), ""
+	case session.Cancel:
+		v.doing = "stopping"
+	case session.TurnStarted, session.Message, session.Retry, session.ToolResult, session.CheckFinished:
+		v.doing, v.stream = "thinking", ""
+		if e.Agent == session.Debugger {
+			v.doing = "verifying"
+		}
+	}
+	return v.doing
+}
+
+// waiting reports whether the question of an event has no answer yet.
+func (v *viewer) waiting(e session.Event) bool {
+	open, _ := v.service.Questions(e.Session) // the failure of a store ends the following too
+	return slices.ContainsFunc(open, func(q server.Question) bool { return q.ID == e.Approval.ID })
+}
+
+// nextStep says what the user can do about a turn that has ended.
+func (a *app) nextStep(s *server.Service, id string, end session.End) {
+	if slices.ContainsFunc(end.Denials, func(d session.Denial) bool { return d.Unattended }) {
+		a.Say("There was no one to ask. Run this in a terminal, or permit the call with --allow RULE.")
+	}
+	flags := ""
+	if latest, _ := s.Pick("", false); latest != id {
+		flags = " --session " + id
+	}
+	if a.dir != "" {
+		flags += " -C " + shellWord(a.dir)
+	}
+	if end.Pending > 0 {
+		a.Sayf("%s to review: `emend diff%[2]s`, then `emend accept --all%[2]s` (or -p, hunk by hunk).", render.Count(end.Pending, "hunk"), flags)
+	}
+	if end.CarryOut {
+		a.Sayf("To carry this out: `emend run --resume %s --mode act %q`", id, server.CarryOutPrompt)
+	} else if end.Status == session.StatusBudget || end.Status == session.StatusCancelled {
+		a.Sayf("To go on: `emend run --resume %s \"go on\"`", id)
+	}
+}
