@@ -43,7 +43,7 @@ type story struct {
 	r       *rand.Rand
 	serial  int
 	history []string        // the editor's undo stack
-	saved   map[string]bool // lines that have been on disk
+	saved   map[string]bool // lines that have been on disk, or were accepted and replaced before a save
 	log     []string
 }
 
@@ -171,6 +171,13 @@ func (s *story) act() (name string, dropped []string) {
 		s.history = nil
 		return "open", nil
 	case roll < 18:
+		for _, h := range hunks {
+			if h.State == workspace.StateUnsaved {
+				for _, line := range h.New {
+					s.saved[line] = true
+				}
+			}
+		}
 		s.save("f")
 		equal(s.t, "unsaved after saving", must(s.Unsaved()), nil)
 		equal(s.t, "the draft in another process", s.elsewhere(), s.hunks())
