@@ -23,6 +23,8 @@ type Config struct {
 	Workspace *workspace.Workspace
 	View      *workspace.View
 	Runner    *tools.Runner
+	// Refresh, if set, brings the buffers of these absolute paths up to date.
+	Refresh func(ctx context.Context, paths []string)
 	// ConfigDir holds the user's own instructions, skills and hooks.
 	ConfigDir string
 

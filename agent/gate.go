@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"emend/agent/guard"
@@ -135,6 +136,7 @@ func (t *Turn) execute(ctx context.Context, op operation) (tools.Result, error) 
 	if op.Effect == tools.Edit {
 		t.Runner.Warm()
 	}
+	t.refresh(ctx, op.Paths)
 	output := t.feed(session.Event{Type: session.ToolOutput, Agent: op.agent, Call: &session.Call{ID: op.ID}})
 	if op.ID == "" {
 		output.drop()
@@ -149,6 +151,18 @@ func (t *Turn) execute(ctx context.Context, op operation) (tools.Result, error) 
 		result.Exit.Output = t.Secrets.Redact("", result.Exit.Output)
 	}
 	return result, err
+}
+
+func (t *Turn) refresh(ctx context.Context, paths []string) {
+	var inside []string
+	for _, path := range paths {
+		if t.Refresh != nil && filepath.IsLocal(path) {
+			inside = append(inside, filepath.Join(t.Workspace.Root(), path))
+		}
+	}
+	if len(inside) > 0 {
+		t.Refresh(ctx, inside)
+	}
 }
 
 // deny adds err to the turn's denials if it is one, and returns it.

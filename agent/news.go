@@ -29,7 +29,7 @@ func (t *Turn) tellNews(r *role) error {
 		byHand = r.files.Changed()
 	}
 	if news := paragraphs(strings.Join(lines, "\n"), byHand); news != "" {
-		t.record(r, session.Event{Type: session.Input, Agent: r.name, Message: new(session.Say("[Emend] " + news)), Through: through})
+		t.record(r, session.Event{Type: session.Input, Agent: r.name, Message: new(session.Say("[Emend] " + news)), Through: through, Seen: r.files.Told()})
 	}
 	if len(steering) > 0 {
 		t.record(r, session.Event{Type: session.Input, Agent: r.name, Message: new(session.Say(paragraphs(steering...))), Through: through, Request: true})

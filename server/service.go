@@ -31,6 +31,9 @@ type Options struct {
 	Version string
 	// Warn, if set, gets warnings that belong to no turn. Any goroutine may call it.
 	Warn func(string)
+	// Refresh, if set, is called with absolute paths just before a tool uses them. It is for an editor that does not
+	// announce its unsaved text, and must be asked for it.
+	Refresh func(ctx context.Context, paths []string)
 }
 
 // A Service serves one workspace. It is safe for concurrent use.

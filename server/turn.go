@@ -131,7 +131,7 @@ func (s *Service) configure(p *place, settings config.Settings, kind string) (ag
 		return agent.Config{}, err
 	}
 	c := agent.Config{
-		Setup: setup(settings), Workspace: p.workspace, ConfigDir: s.dirs.Config,
+		Setup: setup(settings), Workspace: p.workspace, Refresh: s.options.Refresh, ConfigDir: s.dirs.Config,
 		Policy: settings.Policy(s.root, narrowing), Secrets: s.secrets, Logger: s.logger, NoInput: settings.NoInput,
 		SaveRules: func(rules []policy.Rule) error { return config.AddRules(s.dirs, s.root, rules...) },
 		MaxSteps:  settings.MaxSteps, MaxTime: settings.MaxTime, MaxCost: settings.MaxCost,

@@ -56,7 +56,14 @@ func (f *Files) Changed() string {
 	if more := len(notes) - maxChangesNamed; more > 0 {
 		notes = append(notes[:maxChangesNamed], "And "+countOf(more, "more file")+".")
 	}
-	return "These files changed since you last saw them, by the user's hand or through a command. Keep these changes.\n" + strings.Join(notes, "\n")
+	return "These files changed since you last saw them, through the user's edits, their review or a command. Work from what they hold now.\n" + strings.Join(notes, "\n")
+}
+
+// Told returns the entries of Result.Seen that no Result has carried, such as those that Changed has just made.
+func (f *Files) Told() map[string]string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.report()
 }
 
 // news words a change to rel that the model has not heard of, and counts it as told.

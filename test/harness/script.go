@@ -10,7 +10,7 @@ type Step struct {
 	Text  string     `json:"text,omitempty"`
 	Calls []ToolCall `json:"calls,omitempty"`
 	Error string     `json:"error,omitempty"`
-	// Expect is text that the request's last message must hold.
+	// Expect is text that the model must have been sent since its last reply.
 	Expect string `json:"expect,omitempty"`
 	// WaitFor is a path. The step streams its text, and then waits until that file exists.
 	WaitFor string `json:"waitFor,omitempty"`

@@ -52,7 +52,11 @@ func (m *Model) Stream(ctx context.Context, req model.Request, onDelta func(mode
 		return model.Reply{}, err
 	}
 	if s.Expect != "" {
-		last := content(req.Messages[max(len(req.Messages)-1, 0):])
+		since := len(req.Messages)
+		for since > 0 && req.Messages[since-1].Role == model.User {
+			since--
+		}
+		last := content(req.Messages[since:])
 		if !strings.Contains(last, s.Expect) {
 			return model.Reply{}, fmt.Errorf("the script expected %q in the last message, which was: %s", s.Expect, text.Clip(last, 2000))
 		}
