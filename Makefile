@@ -6,11 +6,12 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 PREFIX ?= $(HOME)/.local
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 EDITOR_TESTS := ./test/editors/...
 OTHER_TESTS = $(shell go list ./... | grep -v -e '^emend/test/editors' -e /node_modules/)
 
-.PHONY: build install demo demo-local setup test test-go test-editors lint vsix bench stress clean
+.PHONY: build install demo demo-local setup test test-go test-editors lint vsix bench bench-peers stress eval dist vet-all clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/emend ./cmd/emend
@@ -47,9 +48,28 @@ lint:
 	golangci-lint run ./...
 	cd editors/nvim && luacheck --quiet . && sh scripts/typecheck.sh
 	npm run --silent --prefix editors/vscode lint
+	npm run --silent --prefix test/node lint
+	ruff check --quiet --no-cache test
+	shellcheck .ci/run test/bench/install-peers $$(git ls-files '*.sh')
+
+vet-all:
+	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit; done
 
 bench: build
 	go test -run '^$$' -bench . -timeout 60m -p 1 $(OTHER_TESTS)
+
+# Needs Linux and root: each run gets a network namespace with only loopback, since the peers try to phone home.
+bench-peers: export PEERS ?= $(EMEND_DEV_CACHE)/peers
+bench-peers: build
+	@sh test/setup.sh bench
+	test/bench/install-peers
+	EMEND='$(CURDIR)/bin/emend' python3 -B test/bench/race.py emend claude codex gemini opencode
+
+eval: build
+	go run ./test/eval -emend bin/emend $(EVAL)
+
+dist: build vsix
+	sh test/dist.sh '$(VERSION)' $(TARGETS)
 
 stress: setup
 	EMEND_TEST_LONG=1 go test -timeout 3h $(OTHER_TESTS)

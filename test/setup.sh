@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what one make target needs: `setup.sh demo|test|lint|vscode|model`. It says what it installs, keeps tools
+# Installs what one make target needs: `setup.sh demo|test|lint|bench|vscode|model`. It says what it installs, keeps tools
 # in EMEND_DEV_CACHE where it can, and uses sudo only if you agree. What it cannot install, it names.
 set -u
 cd "$(dirname "$0")/.." || exit 1
@@ -80,7 +80,13 @@ lint)
 	forge 'golangci-lint>=2' golangci-lint
 	forge 'nvim>=0.11' nvim
 	forge lua-language-server lua-language-server
+	forge ruff ruff
+	forge shellcheck shellcheck
 	node_packages editors/vscode
+	node_packages test/node
+	;;
+bench)
+	system bwrap=bubblewrap ip=iproute2 rg=ripgrep
 	;;
 vscode)
 	node_packages editors/vscode
