@@ -42,11 +42,13 @@ With a task, it runs one turn. With none, it opens a chat.`
 			root.AddCommand(cmd)
 		}
 	}
-	group("Work", a.runCommand(), a.fixCommand(), a.verifyCommand())
+	group("Work", a.runCommand(), a.fixCommand(), a.verifyCommand(), a.mapCommand())
 	group("Review", a.diffCommand(), a.acceptCommand(), a.rejectCommand(), a.undoCommand())
 	group("Sessions", a.sessionsCommand(), a.followCommand(), a.approveCommand(), a.denyCommand(), a.steerCommand(), a.cancelCommand(),
-		a.logCommand(), a.reportCommand())
-	group("Set-up", a.trustCommand())
+		a.logCommand(), a.reportCommand(), a.evaluationsCommand())
+	group("Git", a.commitCommand(), a.checkpointCommand())
+	group("Set-up", a.demoCommand(), a.trustCommand(), a.configCommand(), a.doctorCommand(), a.mcpCommand(), a.memoryCommand(), a.loginCommand(), a.logoutCommand())
+	root.AddCommand(a.manCommand())
 	return root
 }
 

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"emend/server"
+	"emend/server/config"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	show := a.with(func(_ context.Context, s *server.Service, _ []string) error { return a.showConfig(s) })
+	cmd := &cobra.Command{
+		Use:   "config",
+		Short: "Show and change settings and keys",
+		Long:  "Show and change settings and keys. Flags beat the environment, which beats your files.",
+		Example: `  emend config
+  emend config set provider anthropic
+  emend config set-key anthropic
+  emend config set --project ports 5432`,
+		Args:       takes(0, 0),
+		SuggestFor: []string{"settings", "setup"},
+		RunE:       show,
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use: "show", Aliases: []string{"list"}, Short: "Show every setting in force, and what set it", Example: "  emend config show --json",
+		Args: takes(0, 0), RunE: show,
+	}, &cobra.Command{
+		Use: "get NAME", Short: "Print one setting", Example: "  emend config get model\n  emend config get openai.model",
+		Args: takes(1, 1), ValidArgsFunction: completeSetting,
+		RunE: a.with(func(_ context.Context, s *server.Service, args []string) error {
+			value, err := s.Settings().Get(args[0])
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.JSON(map[string]string{"name": args[0], "value": value})
+			}
+			return a.Text(value + "\n")
+		}),
+	}, a.saveCommand(&cobra.Command{
+		Use: "set NAME VALUE...", Short: "Save a setting", Args: takes(2, -1),
+		Example: "  emend config set maxTime 10m\n  emend config set --project check 'make test' 'make lint'\n  emend config set -- sandboxPids -1",
+	}, config.Set), a.saveCommand(&cobra.Command{
+		Use: "unset NAME", Short: "Remove a saved setting", Args: takes(1, 1), Example: "  emend config unset maxTime",
+	}, func(d config.Dirs, root, name string, _ ...string) error { return config.Unset(d, root, name) }),
+		a.setKeyCommand(), a.removeKeyCommand())
+	return cmd
+}
+
+// saveCommand completes a command that changes a settings file. It opens no Service, so it can repair a bad file.
+func (a *app) saveCommand(cmd *cobra.Command, save func(d config.Dirs, root, name string, values ...string) error) *cobra.Command {
+	var project bool
+	cmd.Flags().BoolVar(&project, "project", false, "for this workspace only; it is still kept outside it")
+	cmd.ValidArgsFunction = completeSetting
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		dirs, err := config.Locate()
+		if err != nil {
+			return err
+		}
+		here, err := filepath.Abs(a.dir)
+		if err != nil {
+			return err
+		}
+		root := ""
+		if here = resolved(here); project {
+			if info, err := os.Stat(here); err != nil || !info.IsDir() {
+				return fmt.Errorf("%s is not a folder; name the project's folder with -C", here)
+			}
+			root = here
+		}
+		if err := save(dirs, root, args[0], args[1:]...); err != nil {
+			return err
+		}
+		if now, err := config.Load(dirs, here, nil); err == nil && len(args) > 1 {
+			if source := now.Source(args[0]); os.Getenv(source) != "" || root == "" && source == dirs.File(here) {
+				a.Warn(source + " also sets " + args[0] + ", and wins here.")
+			}
+		}
+		return a.done(map[string]string{"name": args[0], "file": dirs.File(root)}, "Updated %s.", dirs.File(root))
+	}
+	return cmd
+}
+
+func (a *app) showConfig(s *server.Service) error {
+	settings, sources, keys := s.Settings(), map[string]string{}, map[string]string{}
+	var rows [][]string
+	for _, doc := range config.Describe() {
+		value, err := settings.Get(doc.Name)
+		if err != nil {
+			return err
+		}
+		sources[doc.Name] = settings.Source(doc.Name)
+		switch source := sources[doc.Name]; source {
+		case "default":
+		case s.Dirs().File(""):
+			value += " (from your file)"
+		case s.Dirs().File(s.Root()):
+			value += " (from your file for this project)"
+		default:
+			value += " (from " + source + ")"
+		}
+		rows = append(rows, []string{doc.Name, value})
+	}
+	for _, name := range config.KeyNames() {
+		keys[name] = s.Keys().Source(name)
+		state := "not set"
+		if keys[name] != "" {
+			state = "set (" + keys[name] + ")"
+		}
+		rows = append(rows, []string{name + " key", state})
+	}
+	if a.json {
+		return a.JSON(map[string]any{"settings": settings.Values(), "sources": sources, "keys": keys, "file": s.Dirs().File(""), "projectFile": s.Dirs().File(s.Root())})
+	}
+	defer a.Sayf("Your file is %s.", s.Dirs().File(""))
+	return list(a, rows, "", func(row []string) []string { return row })
+}
+
+func completeSetting(_ *cobra.Command, args []string, _ string) (words []string, _ cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return settingValues(args[0]), cobra.ShellCompDirectiveNoFileComp
+	}
+	for _, doc := range config.Describe() {
+		words = append(words, described(doc.Name, doc.Doc))
+	}
+	return words, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"emend/agent/session"
+	"emend/cmd/emend/internal/demo"
+	"emend/sandbox"
+	"emend/server"
+	"emend/server/config"
+	"emend/workspace"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	var scripted bool
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch Emend fix a small buggy project in a scratch folder",
+		Long: `Copy a small buggy project to a scratch folder, fix it, show the diff, accept it and run its tests.
+
+It uses your provider if one is set up. Otherwise the model's side is scripted, and the tools, the draft and the
+tests are still real. It needs python3 or sh, and runs without a sandbox if there is none.`,
+		Example:     "  emend demo\n  emend demo --scripted          # spend no tokens\n  emend demo --provider anthropic",
+		Args:        takes(0, 0),
+		Annotations: map[string]string{configures: "yes"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.json || a.dir != "" || a.session != "" || a.latest {
+				return errors.New("the demo is for people, in a folder of its own: it takes no --json, -C or session")
+			}
+			return a.demo(cmd, scripted)
+		},
+	}
+	cmd.Flags().BoolVar(&scripted, "scripted", false, "script the model's side even if a provider is set up")
+	return cmd
+}
+
+func (a *app) demo(cmd *cobra.Command, scripted bool) error {
+	project, err := demo.Pick(cmd.Context())
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "emend-demo-")
+	if err != nil {
+		return err
+	}
+	a.dir = resolved(filepath.Join(scratch, "bill"))
+	if _, err := config.Locate(); err != nil { // there is no home folder
+		if err := os.Setenv("EMEND_HOME", filepath.Join(scratch, "home")); err != nil {
+			return err
+		}
+	}
+	dirs, err := config.Locate()
+	if err = errors.Join(err, project.Copy(a.dir)); err != nil {
+		return err
+	}
+	settings, err := config.Load(dirs, a.dir, a.overrides)
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(scratch))
+	}
+	maps.Copy(a.overrides, config.Overrides{
+		"trust": true, "mode": "act", "edits": "review", "noVerify": false, "check": []string{project.Test},
+		"allow": append(settings.Allow, "run_command("+project.Test+")"),
+	})
+	_, asked := a.overrides["provider"]
+	keyless := settings.Provider != "compatible" && settings.Provider != "script" && config.NewKeys(dirs).Source(settings.Provider) == ""
+	if scripted = scripted || keyless && !asked || settings.Provider == "script" && settings.Script == ""; scripted {
+		script := filepath.Join(scratch, "script.json")
+		maps.Copy(a.overrides, config.Overrides{"provider": "script", "script": script, "guard": "local", "verifyRepairs": 2})
+		if err := project.WriteScript(script); err != nil {
+			return err
+		}
+		defer os.Remove(script)
+	}
+	// Only the project stays behind.
+	state, cache, err := dirs.Workspace(a.dir)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := errors.Join(sandbox.RemoveAll(state), sandbox.RemoveAll(cache)); err != nil {
+			a.Warn(err.Error())
+		}
+	}()
+	return a.withTurn(tour{a, project, scripted}.run)(cmd, nil)
+}
+
+// A tour is one run of the demo.
+type tour struct {
+	*app
+	project  demo.Project
+	scripted bool
+}
+
+func (t tour) heading(title string) { t.Say("\n" + t.Err.Bold(title)) }
+
+func (t tour) run(ctx context.Context, s *server.Service, _ []string) error {
+	status, err := s.Status(ctx, "", server.Choice{})
+	if err != nil {
+		return err
+	}
+	if t.scripted {
+		t.Say("The model's side of this demo is scripted: no model is called. The tools, the draft and the tests are real.")
+	} else {
+		t.Sayf("This demo uses your model, %s/%s. With --scripted it calls none.", status.Provider, status.Model)
+	}
+	if status.SandboxError == "" && !status.Sandbox.Confined {
+		t.Warn("there is no sandbox, so the demo's tests run unconfined, in a copy of the project. `emend doctor` says how to get one.")
+	}
+	t.heading("1. A project with a failing test")
+	t.Sayf("It is in %s", s.Root())
+	if _, err := t.test(ctx, s); err != nil {
+		return err
+	}
+	t.heading("2. The agent works on a draft, and Emend checks it")
+	t.Sayf("> %s", t.project.Task())
+	turn, err := t.start(ctx, s, server.Task{Prompt: t.project.Task()})
+	if err != nil {
+		return err
+	}
+	end, err := t.attend(ctx, s, turn)
+	if err != nil {
+		return err
+	}
+	if end.Pending > 0 {
+		t.heading("3. The draft (emend diff). The files have not changed yet")
+		if err := t.showDraft(ctx, s, nil, false); err != nil {
+			return err
+		}
+	}
+	if end.Status != session.StatusDone || end.Pending == 0 || end.Verdict == nil || !end.Verdict.Fresh() {
+		t.Say("\nThere is no verified fix, so nothing is accepted. `emend demo --scripted` shows a run that ends in one.")
+		return exit(max(end.ExitCode, exitError))
+	}
+	t.heading("4. Only now, the accept (emend accept --all)")
+	accepted, err := s.Accept(ctx, turn.Session, workspace.Selection{}, false)
+	if err != nil {
+		return err
+	}
+	t.Sayf("Accepted the draft into %s.", files(accepted.Files))
+	t.heading("5. The project's own tests, on the real files")
+	if err := t.retest(ctx, s, turn.Session); err != nil {
+		return err
+	}
+	t.Say("\n" + t.Err.Green("The tests pass.") + " Next, in a project of your own: emend \"your task\"")
+	return nil
+}
+
+func (t tour) test(ctx context.Context, s *server.Service) (passed bool, err error) {
+	t.Say("$ " + t.project.Test)
+	output, passed, err := t.project.RunTests(ctx, s.Root())
+	t.Sayf("%s", output)
+	return passed, err
+}
+
+// retest runs the script's known fix directly. What a real model wrote stays under the sandbox and the gate.
+func (t tour) retest(ctx context.Context, s *server.Service, id string) error {
+	if t.scripted {
+		passed, err := t.test(ctx, s)
+		if err == nil && !passed {
+			return errors.New("the project's tests still fail")
+		}
+		return err
+	}
+	turn, err := s.Verify(ctx, id)
+	if err != nil {
+		return err
+	}
+	end, err := t.attend(ctx, s, turn)
+	if err == nil && end.ExitCode != 0 {
+		return exit(end.ExitCode)
+	}
+	return err
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"emend/server/config"
+)
+
+func (a *app) setKeyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "set-key NAME",
+		Short: "Save an API key, typed hidden or read from stdin",
+		Long: "Save a key in the system's keyring or, where there is none, in an encrypted file.\nNAME is one of " +
+			strings.Join(config.KeyNames(), ", ") + ".",
+		Example:   "  emend config set-key anthropic\n  pass show openai | emend config set-key openai",
+		ValidArgs: config.KeyNames(),
+		Args:      keyName,
+		RunE: withKeys(func(ctx context.Context, keys *config.Keys, name string) error {
+			key, err := a.readSecret(ctx, "Your "+name+" key (hidden):")
+			if err != nil {
+				return err
+			}
+			place, err := keys.Set(name, key)
+			if err != nil {
+				return err
+			}
+			a.warnOfVariable(keys, name)
+			return a.done(map[string]string{"name": name, "source": place}, "Saved the %s key in the %s.", name, place)
+		}),
+	}
+}
+
+func (a *app) removeKeyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "remove-key NAME",
+		Short:     "Forget a saved API key",
+		Example:   "  emend config remove-key anthropic",
+		ValidArgs: config.KeyNames(),
+		Args:      keyName,
+		RunE:      withKeys(func(_ context.Context, keys *config.Keys, name string) error { return a.removeKey(keys, name) }),
+	}
+}
+
+// keyName never repeats an argument that may be the key itself.
+func keyName(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 || len(config.KeyVariables(args[0])) == 0 {
+		return fmt.Errorf("`%s` takes only the key's name, one of %s. The key itself is never an argument, which would stay in the shell's history",
+			cmd.CommandPath(), strings.Join(config.KeyNames(), ", "))
+	}
+	return nil
+}
+
+func withKeys(do func(ctx context.Context, keys *config.Keys, name string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		dirs, err := config.Locate()
+		if err != nil {
+			return err
+		}
+		return do(cmd.Context(), config.NewKeys(dirs), strings.Join(args, ""))
+	}
+}
+
+func (a *app) removeKey(keys *config.Keys, name string) error {
+	if err := keys.Remove(name); err != nil {
+		return err
+	}
+	a.warnOfVariable(keys, name)
+	return a.done(map[string]string{"name": name}, "No %s key is saved now.", name)
+}
+
+func (a *app) warnOfVariable(keys *config.Keys, name string) {
+	if source := keys.Source(name); os.Getenv(source) != "" {
+		a.Warn(source + " is set, and is used before any saved key.")
+	}
+}
+
+// readSecret takes a key from stdin if that is a pipe or a file, and otherwise has it typed hidden.
+func (a *app) readSecret(ctx context.Context, prompt string) (secret string, err error) {
+	const limit = 64 << 10
+	if a.Piped() {
+		secret, err = a.Input(ctx, limit, 0)
+	} else if a.Attended() {
+		secret, err = a.Secret(ctx, prompt)
+	}
+	if secret = strings.TrimSpace(secret); err == nil && (secret == "" || len(secret) > limit) {
+		err = errors.New("no key was given; type it at a terminal, or pipe it in by itself")
+	}
+	return secret, err
+}

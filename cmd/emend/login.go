@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"emend/server"
+	"emend/server/config"
+	"emend/tools/memory"
+)
+
+func (a *app) loginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "login",
+		Short:   "Log in to your memory service",
+		Long:    "Check a token with the memory service that the setting memoryUrl names, and save it. For a model's key, see `emend config set-key`.",
+		Example: "  emend config set memoryUrl https://memory.example.com\n  emend login",
+		Args:    takes(0, 0),
+		RunE: a.with(func(ctx context.Context, s *server.Service, _ []string) error {
+			address := s.Settings().MemoryURL
+			if address == "" {
+				return memory.ErrNoService
+			}
+			token, err := a.readSecret(ctx, "Your token (hidden):")
+			if err != nil {
+				return err
+			}
+			user, err := memory.Verify(ctx, address, token)
+			if err != nil {
+				return err
+			}
+			place, err := s.Keys().Set("memory", token)
+			if err != nil {
+				return err
+			}
+			a.warnOfVariable(s.Keys(), "memory")
+			return a.done(map[string]string{"user": user}, "Logged in as %s. The token is in the %s.", user, place)
+		}),
+	}
+}
+
+func (a *app) logoutCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "logout",
+		Short:   "Forget the token of your memory service",
+		Example: "  emend logout",
+		Args:    takes(0, 0),
+		RunE:    withKeys(func(_ context.Context, keys *config.Keys, _ string) error { return a.removeKey(keys, "memory") }),
+	}
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"emend/cmd/emend/internal/render"
+	"emend/server"
+	"emend/tools/mcp"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	listing := a.with(func(ctx context.Context, s *server.Service, _ []string) error {
+		ctx, stop := context.WithTimeout(ctx, 30*time.Second)
+		defer stop()
+		a.Progress("starting the servers")
+		servers := s.MCPServers(ctx)
+		a.Progress("")
+		return list(a, servers, "There are no MCP servers. `emend mcp add --help` shows how to add one.", func(one server.MCPServer) []string {
+			if one.State == "ready" {
+				one.State += ", " + render.Count(len(one.Tools), "tool")
+			}
+			return []string{one.Name, one.Scope, one.State, one.Summary, one.Error}
+		})
+	})
+	cmd := &cobra.Command{
+		Use:     "mcp",
+		Short:   "Manage MCP servers",
+		Example: "  emend mcp add db -- npx -y some-db-server\n  emend mcp list\n  emend mcp remove db",
+		Args:    takes(0, 0),
+		RunE:    listing,
+	}
+	cmd.AddCommand(a.addServerCommand(), &cobra.Command{
+		Use: "list", Short: "Start the servers, and say how each fares", Example: "  emend mcp list --json", Args: takes(0, 0), RunE: listing,
+	}, &cobra.Command{
+		Use: "remove NAME", Short: "Remove one of your servers", Example: "  emend mcp remove db", Args: takes(1, 1),
+		RunE: a.with(func(_ context.Context, s *server.Service, args []string) error {
+			if err := mcp.Remove(s.MCPFile(), args[0]); err != nil {
+				return err
+			}
+			return a.done(map[string]string{"name": args[0]}, "Removed %s.", args[0])
+		}),
+	})
+	return cmd
+}
+
+func (a *app) addServerCommand() *cobra.Command {
+	var c mcp.Config
+	var env, headers []string
+	cmd := &cobra.Command{
+		Use:   "add NAME {-- COMMAND... | --url URL}",
+		Short: "Add a server, for all your projects",
+		Example: `  emend mcp add db --env 'DB_URL=${DB_URL}' -- npx -y some-db-server
+  emend mcp add docs --url https://docs.example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'`,
+		Args: takes(1, -1),
+	}
+	cmd.RunE = a.with(func(_ context.Context, s *server.Service, args []string) (err error) {
+		switch local := len(args) > 1; {
+		case local == (c.URL != "") || cmd.ArgsLenAtDash() == 0:
+			return errors.New("give the server's name, and then either its command after -- or its --url")
+		case local && len(headers) > 0 || !local && len(env) > 0:
+			return errors.New("--env goes with a command, and --header with --url")
+		case local:
+			c.Command, c.Args = args[1], args[2:]
+		}
+		if c.Env, err = pairs(env, "=", "--env NAME=VALUE"); err != nil {
+			return err
+		}
+		if c.Headers, err = pairs(headers, ":", "--header 'Name: value'"); err != nil {
+			return err
+		}
+		c.Name = args[0]
+		if err := mcp.Add(s.MCPFile(), c); err != nil {
+			return err
+		}
+		return a.done(map[string]string{"name": c.Name, "file": s.MCPFile()}, "Added %s to %s. `emend mcp list` tries it.", c.Name, s.MCPFile())
+	})
+	cmd.Flags().StringVar(&c.URL, "url", "", "the `URL` of a server that speaks HTTP")
+	cmd.Flags().StringVar(&c.Type, "transport", "", "the `TYPE`: stdio, http or sse (default: stdio for a command, http for a URL)")
+	cmd.Flags().StringArrayVarP(&env, "env", "e", nil, "a variable for the command, as `NAME=VALUE` (repeatable)")
+	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil, "a `HEADER` for the URL, as 'Name: value' (repeatable)")
+	return cmd
+}
+
+// pairs splits each item into a name and a value. An error does not repeat the item, which may be a token.
+func pairs(items []string, separator, form string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, item := range items {
+		name, value, found := strings.Cut(item, separator)
+		if name = strings.TrimSpace(name); !found || name == "" {
+			return nil, fmt.Errorf("a value lacks its name; the form is %s", form)
+		}
+		if separator == ":" {
+			value = strings.TrimSpace(value)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
