@@ -46,20 +46,24 @@ func TestToolchainsAreCopyOnWriteWithoutLogins(t *testing.T) {
 			"sdk/etc/npmrc":                "_auth=planted\n",
 			"home/.local/share/keys":       "planted",
 			"home/.local/lib/package":      "package\n",
+			"manager/.git/HEAD":            "",
+			"manager/libexec/version":      "shimmed\n",
 			"home/other/.git/HEAD":         "",
 			"home/other/lib/code":          "planted",
 		})
 		script(t, f.dir+"/sdk/bin/compiler", `cat "${0%/*}/../lib/data"`)
+		script(t, f.dir+"/manager/shims/shim", `cat "${0%/*}/../libexec/version"`)
 		script(t, f.home+"/other/bin/helper", "echo helper")
 		script(t, f.home+"/Downloads/linked", "echo linked")
 		script(t, f.home+"/.local/bin/plain", "echo plain")
 		check(t, os.Symlink(f.home+"/Downloads/linked", f.home+"/.local/bin/linked"))
 		check(t, os.Symlink(f.dir+"/dotfiles/cargo.toml", f.home+"/.cargo/config.toml"))
 		check(t, os.Symlink(f.dir+"/disk/nvm", f.home+"/.nvm"))
-		t.Setenv("PATH", strings.Join([]string{f.dir + "/sdk/bin", f.home + "/.local/bin", f.home + "/other/bin", f.home, f.dir, ".", "", systemPath}, ":"))
+		t.Setenv("PATH", strings.Join([]string{f.dir + "/sdk/bin", f.dir + "/manager/shims", f.home + "/.local/bin", f.home + "/other/bin", f.home, f.dir, ".", "", systemPath}, ":"))
 
 		f.open().prints("compiler; helper; plain; linked; cat ~/.nvm/node ~/.local/lib/package ~/.cargo/registry/crate ~/../modules/module", "data\nhelper\nplain\nlinked\nnode\npackage\ncrate\nmodule\n")
 		f.prints("cat ~/.npmrc ~/.cargo/config.toml ~/.m2/settings.xml", "registry=https://a.invalid/\r\n[registries.a]\nindex = \"sparse+https://a.invalid/\"\n<settings><offline/></settings>\n")
+		f.prints("shim", "shimmed\n")
 		f.prints("! grep -Rl plante[d] "+quote(f.dir), "")
 		f.prints("echo changed | tee ~/.cargo/registry/crate ~/.nvm/node ~/../sdk/lib/data ~/.npmrc", "changed\n")
 		f.open().prints("cat ~/.cargo/registry/crate ~/.nvm/node; compiler", "changed\nchanged\nchanged\n")

@@ -129,7 +129,8 @@ func (l *layout) installation(bin string) string {
 		_, err := os.Stat(filepath.Join(parent, name))
 		return err == nil
 	}
-	if _, ok := l.admit(parent); ok && slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(bin)) && (has("lib") || has("lib64") || has("libexec")) && !has(".git") {
+	project := has(".git") && !has("shims") // version managers such as pyenv are installed by git clone
+	if _, ok := l.admit(parent); ok && slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(bin)) && (has("lib") || has("lib64") || has("libexec")) && !project {
 		return parent
 	}
 	return ""
