@@ -92,7 +92,11 @@ func (t *Transcript) lines(e session.Event) []string {
 // Banner names what is in force for the turn that a turn_started event begins.
 func (s Style) Banner(e session.Event) string {
 	var parts []string
-	if e.Setup.Model != "" && e.Setup.Kind != session.KindVerify {
+	switch {
+	case e.Setup.Model == "" || e.Setup.Kind == session.KindVerify:
+	case e.Setup.Provider == "script":
+		parts = append(parts, "scripted model")
+	default:
 		parts = append(parts, e.Setup.Provider+"/"+e.Setup.Model)
 	}
 	if e.Setup.Mode == "plan" {
@@ -145,6 +149,12 @@ func (t *Transcript) check(r verify.Result) []string {
 	lines := []string{"  check " + t.Style.Red(r.Summary())}
 	for _, at := range r.Failures[:min(3, len(r.Failures))] {
 		lines = append(lines, "      "+line(at.String()))
+	}
+	if output := prose(r.Output); len(r.Failures) == 0 && output != "" {
+		all := strings.Split(output, "\n")
+		for _, l := range all[max(0, len(all)-3):] {
+			lines = append(lines, "      "+t.Style.Dim(line(l)))
+		}
 	}
 	return lines
 }
