@@ -1,0 +1,81 @@
+// Package chat is the conversation that `emend` opens: inline in a terminal, or as a plain transcript over pipes.
+//
+// A conversation follows one session and runs the commands. It reaches the user through a front, which is the terminal
+// or the pipes, so both have the same commands.
+package chat
+
+import (
+	"context"
+	"io"
+
+	"emend/cmd/emend/chat/internal/style"
+	"emend/server"
+)
+
+// Options say which session to open, and where the user is.
+type Options struct {
+	Session string // an id or a prefix of one; "" starts a new session with the first task
+	// Plain reads a line at a time and writes text with no escape sequences. Otherwise In and Out are a terminal.
+	Plain    bool
+	In       io.Reader
+	Out, Err io.Writer
+	Warnings <-chan string
+}
+
+// Run holds the chat until the user quits, the input ends or ctx does. The workspace must be trusted.
+// A turn that is still running ends when the caller closes the Service.
+func Run(ctx context.Context, s *server.Service, o Options) error {
+	if !s.Trusted() {
+		return server.ErrUntrusted
+	}
+	if o.Session != "" {
+		id, err := s.Pick(o.Session, false)
+		if err != nil {
+			return err
+		}
+		o.Session = id
+	}
+	if o.Plain {
+		return runPlain(ctx, s, o)
+	}
+	return runTerminal(ctx, s, o)
+}
+
+// A front is where the user is. Any goroutine may call it.
+type front interface {
+	page() style.Page
+	// print adds lines to the transcript, and complain adds an error or a warning.
+	print(lines string)
+	complain(lines string)
+	// show replaces what is known about the present.
+	show(state)
+	// ask waits for the user. The reply is empty if the prompt is dismissed or ctx ends.
+	ask(ctx context.Context, p *prompt) reply
+	// giveBack returns a message that was not sent, for the user to edit.
+	giveBack(message string)
+}
+
+// A prompt offers choices or, if it has none, asks for text.
+type prompt struct {
+	title string
+	body  func(style.Page) string
+	// Choices with no keys make a list that typing filters.
+	choices  []choice
+	selected int
+	// compact puts the choices side by side, and leaves the arrows to scroll the body.
+	compact bool
+	// unasked marks a question that the user did not call up, and so may be typing over.
+	unasked bool
+
+	text   string
+	masked bool
+}
+
+type choice struct{ key, label, detail string }
+
+type reply struct {
+	given bool
+	index int
+	key   string
+	text  string
+}

@@ -1,0 +1,287 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"emend/agent/guard/secret"
+	"emend/agent/session"
+	"emend/agent/verify"
+	"emend/cmd/emend/chat/internal/style"
+	"emend/cmd/emend/internal/render"
+	"emend/server"
+	"emend/workspace/store"
+	"emend/workspace/text"
+)
+
+// A state is all that a front shows below the transcript.
+type state struct {
+	activity
+	status             server.Status
+	pending, conflicts int
+	verdict            *verify.Verdict
+}
+
+// A conversation is the chat's side of one session at a time. Its commands run one after another.
+type conversation struct {
+	service *server.Service
+	ui      front
+	plain   bool
+	life    context.Context
+	quit    context.CancelFunc
+	tasks   sync.WaitGroup
+	stale   chan struct{} // the status line is out of date
+
+	mu        sync.Mutex
+	session   string
+	choice    server.Choice
+	seen      int64
+	unfollow  context.CancelFunc
+	questions map[string]context.CancelFunc
+	record    transcript
+	// plainRecord words the events for pipes, as `emend follow` does.
+	plainRecord render.Transcript
+	state       state
+	// own means that the turn after the event ownAfter was started here, and has not ended.
+	own      bool
+	ownAfter int64
+	// spaced means that the next lines need a blank one before them, whatever they are.
+	spaced bool
+}
+
+func newConversation(ctx context.Context, s *server.Service, ui front, plain bool) *conversation {
+	c := &conversation{service: s, ui: ui, plain: plain, stale: make(chan struct{}, 1), unfollow: func() {}, questions: map[string]context.CancelFunc{}}
+	c.life, c.quit = context.WithCancel(ctx)
+	return c
+}
+
+// open greets the user, and starts to follow the session if there is one.
+func (c *conversation) open(ctx context.Context, o Options) error {
+	status, err := c.service.Status(ctx, o.Session, server.Choice{})
+	if err != nil {
+		return err
+	}
+	c.update(func() { c.state.status = status })
+	c.greet(status)
+	c.tasks.Go(func() {
+		for {
+			select {
+			case warning, open := <-o.Warnings:
+				if !open {
+					return
+				}
+				c.warn(warning)
+			case <-c.life.Done():
+				return
+			}
+		}
+	})
+	if !c.plain {
+		c.tasks.Go(c.keepStatus)
+	}
+	if o.Session != "" {
+		return c.resume(ctx, o.Session)
+	}
+	if drafts, err := c.service.Drafts(); err == nil && len(drafts) > 0 {
+		c.note("%s here still %s a draft to review: /resume.", render.Count(len(drafts), "earlier session"), pick(len(drafts) == 1, "has", "have"))
+	}
+	return nil
+}
+
+func (c *conversation) greet(status server.Status) {
+	page := c.ui.page()
+	lines := []string{
+		page.Item(page.Paint(style.Bold.With(style.Accent), "Emend")+"  ", text.Printable(status.Root)),
+		page.Wrap(page.Paint(style.Faint, "Model: "+modelName(status))),
+		page.Wrap(page.Paint(pick(status.Sandbox.Confined, style.Faint, style.Warn), "Sandbox: "+sandboxName(status))),
+	}
+	if c.service.Settings().DangerouslyAllowAll {
+		lines = append(lines, page.Wrap(page.Paint(style.Bad, "Every question is answered with yes.")))
+	}
+	c.ui.print(strings.Join(lines, "\n"))
+}
+
+// close ends the conversation's goroutines, and returns a farewell.
+func (c *conversation) close() string {
+	c.quit()
+	c.tasks.Wait()
+	if c.session == "" {
+		return ""
+	}
+	farewell := "To go on: emend --resume " + c.session
+	if hunks, err := c.hunks(); err == nil && len(hunks) > 0 {
+		farewell = fmt.Sprintf("The draft is kept, with %s to review.\n%s", render.Count(len(hunks), "hunk"), farewell)
+	}
+	return farewell
+}
+
+// update changes the state, and shows it.
+func (c *conversation) update(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
+	c.publish()
+}
+
+func (c *conversation) publish() {
+	c.state.activity = c.record.activity.clone()
+	c.state.running, c.state.elsewhere = c.state.running || c.own, !c.own
+	c.ui.show(c.state)
+}
+
+func (c *conversation) current() (id string, choice server.Choice) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.session, c.choice
+}
+
+func (c *conversation) id() string {
+	id, _ := c.current()
+	return id
+}
+
+// busy reports whether a turn is running, and whether it is this window's.
+func (c *conversation) busy() (running, own bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state.running, c.own
+}
+
+// say prints a command's result, which must be safe to print, after all that has happened so far.
+func (c *conversation) say(lines string) {
+	c.catchUp()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.write(entry{text: style.Indent(pick(c.plain, "", "  "), lines), attached: true})
+}
+
+// page is the room that say has.
+func (c *conversation) page() style.Page { return c.ui.page().Inset(2) }
+
+// tell is say for any text.
+func (c *conversation) tell(s string) {
+	c.say(prose(c.page(), style.Plain, s))
+}
+
+func (c *conversation) note(format string, args ...any) { c.tell(fmt.Sprintf(format, args...)) }
+
+func (c *conversation) warn(message string) { c.complain(style.Warn, "! ", "Warning: ", message) }
+
+func (c *conversation) fail(err error) {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		c.complain(style.Bad, "✗ ", "Error: ", err.Error())
+	}
+}
+
+func (c *conversation) complain(with style.Style, mark, word, message string) {
+	c.catchUp()
+	page := c.page()
+	c.ui.complain(page.Item(pick(c.plain, word, "  "+page.Paint(with, mark)), page.Paint(with, text.Printable(message))))
+}
+
+// submit acts on what the user typed: a command, a task, or a message to the running turn.
+func (c *conversation) submit(ctx context.Context, line string) {
+	if strings.TrimSpace(line) == "" {
+		return
+	}
+	c.catchUp()
+	handled, err := c.runCommand(ctx, strings.TrimSpace(line))
+	if !handled {
+		err = c.send(ctx, line)
+	}
+	c.fail(err)
+	c.catchUp()
+	c.touch()
+}
+
+func (c *conversation) send(ctx context.Context, message string) error {
+	err := c.deliver(ctx, message, false)
+	if found, ok := errors.AsType[*server.SecretError](err); ok {
+		answer := c.ui.ask(ctx, &prompt{
+			title: "Not sent: the message seems to hold a secret",
+			body: func(page style.Page) string {
+				return prose(page, style.Plain, "It matches the rule "+found.Rule+". Emend can send it with [REDACTED] in the secret's place.")
+			},
+			choices: []choice{{key: "y", label: "Send it redacted"}, {key: "n", label: pick(c.plain, "Do not send it", "Edit the message")}},
+		})
+		if answer.key != "y" {
+			c.ui.giveBack(message)
+			return nil
+		}
+		err = c.deliver(ctx, message, true)
+	}
+	if err != nil {
+		c.ui.giveBack(message)
+	}
+	return err
+}
+
+func (c *conversation) deliver(ctx context.Context, message string, redact bool) error {
+	id, choice := c.current()
+	if running, _ := c.busy(); running {
+		if name, _ := splitCommand(message); c.isProjectCommand(name) {
+			return fmt.Errorf("/%s starts a turn, and one is running; wait for it, or interrupt it", name)
+		}
+		if err := c.service.Steer(id, message, redact); !errors.Is(err, server.ErrIdle) {
+			return err
+		}
+	}
+	turn, err := c.service.Start(ctx, server.Task{Prompt: message, Session: id, Choice: choice, Redact: redact})
+	return c.started(ctx, turn, err)
+}
+
+// started adopts a turn that this window asked for.
+func (c *conversation) started(ctx context.Context, turn server.Turn, err error) error {
+	if _, ok := errors.AsType[*store.BusyError](err); ok {
+		return fmt.Errorf("%w; try again when its turn has ended", err)
+	}
+	if err != nil {
+		return err
+	}
+	c.update(func() {
+		if turn.Session != c.session {
+			c.follow(turn.Session)
+		}
+		c.own, c.ownAfter = c.record.ended <= turn.After, turn.After
+	})
+	if ctx.Err() != nil { // the user interrupted while it was starting
+		c.interrupt()
+	}
+	return nil
+}
+
+func (c *conversation) interrupt() {
+	if running, _ := c.busy(); !running {
+		return
+	}
+	if err := c.service.Cancel(c.id()); !errors.Is(err, server.ErrIdle) {
+		c.fail(err)
+	}
+}
+
+// prose wraps any text, and keeps each line's indentation.
+func prose(page style.Page, with style.Style, s string) string {
+	lines := strings.Split(strings.TrimRight(text.Printable(s), "\n"), "\n")
+	for i, line := range lines {
+		words := strings.TrimLeft(line, " ")
+		lines[i] = page.Item(line[:min(len(line)-len(words), 16)], page.Paint(with, words))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// oneLine makes any text safe for one row.
+func oneLine(s string) string { return session.Line(s, 400) }
+
+func (c *conversation) redact(s string) string {
+	return secret.New(c.service.Keys().Values()...).Redact("", s)
+}
+
+func pick[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}

@@ -1,0 +1,293 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"emend/agent/session"
+	"emend/cmd/emend/chat/internal/style"
+	"emend/cmd/emend/internal/render"
+	"emend/server"
+	"emend/workspace"
+)
+
+// A resumed session shows this much of its past.
+const (
+	replayTurns  = 5
+	replayEvents = 400
+)
+
+// follow leaves the present session for another, or for none. The caller holds the lock.
+func (c *conversation) follow(id string, past ...session.Event) {
+	c.unfollow()
+	for _, withdraw := range c.questions {
+		withdraw()
+	}
+	clear(c.questions)
+	c.session, c.seen, c.record = id, 0, transcript{}
+	c.plainRecord = render.Transcript{Tasks: true, Endings: true}
+	c.state = state{status: c.state.status}
+	c.state.status.Context, c.state.status.Spend = 0, session.Spend{}
+	if id == "" {
+		return
+	}
+	c.take(past...)
+	if !c.plain {
+		c.record.hunks = c.hunksOf
+	}
+	ctx, stop := context.WithCancel(c.life)
+	c.unfollow = stop
+	after := c.seen
+	c.tasks.Go(func() {
+		for e, err := range c.service.Follow(ctx, id, after) {
+			if err != nil {
+				c.lost(id, err)
+				return
+			}
+			c.mu.Lock()
+			if c.session == id {
+				c.take(e)
+			}
+			c.mu.Unlock()
+		}
+	})
+}
+
+// lost gives up on a session that can no longer be read, as when another window deletes it.
+func (c *conversation) lost(id string, err error) {
+	c.update(func() {
+		if c.session == id {
+			c.own = false
+			c.follow("")
+		}
+	})
+	c.warn("left session " + id + ", so the next message starts a new one: " + err.Error())
+}
+
+// resume switches to a session, and shows its last turns.
+func (c *conversation) resume(ctx context.Context, id string) error {
+	events, err := c.service.Events(id, 0)
+	if err != nil {
+		return err
+	}
+	from, turns, shown := len(events), 0, 0
+	for ; from > 0 && turns < replayTurns && shown < replayEvents; from-- {
+		switch events[from-1].Type {
+		case session.TurnStarted:
+			turns++
+		case session.Delta, session.ToolOutput:
+		default:
+			shown++
+		}
+	}
+	past := events[from:]
+	// A long turn is shown from its middle, and still needs its start and its open questions.
+	if len(past) > 0 && past[0].Type != session.TurnStarted {
+		open := session.Open(events)
+		for _, e := range slices.Backward(events[:from]) {
+			if e.Type == session.TurnStarted || e.Approval != nil && slices.ContainsFunc(open, func(a session.Approval) bool { return a.ID == e.Approval.ID }) {
+				past = slices.Insert(slices.Clip(past), 0, e)
+			}
+			if e.Type == session.TurnStarted {
+				break
+			}
+		}
+	}
+	c.note("Resumed session %s.%s", id, pick(len(past) < len(events), " `emend log` has the part that is not shown here.", ""))
+	c.update(func() {
+		c.choice = server.Choice{}
+		c.follow(id, past...)
+	})
+	return c.refreshStatus(ctx)
+}
+
+// catchUp takes the events that the follower has not delivered yet, so that what is printed next comes after them.
+func (c *conversation) catchUp() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session != "" && c.life.Err() == nil {
+		events, _ := c.service.Events(c.session, c.seen) // the follower reports a failure
+		c.take(events...)
+	}
+}
+
+// take shows the events that are new. The caller holds the lock.
+func (c *conversation) take(events ...session.Event) {
+	events = slices.DeleteFunc(slices.Clone(events), func(e session.Event) bool { return e.Seq <= c.seen })
+	if len(events) == 0 {
+		return
+	}
+	var entries []entry
+	for _, e := range events {
+		c.seen = e.Seq
+		if drawn := c.record.add(c.ui.page(), e); c.plain {
+			entries = append(entries, plainEntries(&c.plainRecord, e)...)
+		} else {
+			entries = append(entries, drawn...)
+		}
+		for id, withdraw := range c.questions {
+			if e.Type == session.TurnEnded || e.Answer != nil && e.Answer.ID == id {
+				withdraw()
+				delete(c.questions, id)
+			}
+		}
+	}
+	c.own = c.own && c.record.ended <= c.ownAfter
+	if end := events[len(events)-1].End; end != nil {
+		c.state.pending = end.Pending
+	}
+	c.publish()
+	c.write(entries...)
+	for _, q := range session.Open(events) {
+		ctx, withdraw := context.WithCancel(c.life)
+		c.questions[q.ID] = withdraw
+		id := c.session
+		c.tasks.Go(func() { c.approve(ctx, id, q) })
+	}
+}
+
+// write prints entries with a blank line between those that do not belong together. The caller holds the lock.
+func (c *conversation) write(entries ...entry) {
+	var lines []string
+	for _, e := range entries {
+		if !e.attached && (c.spaced || !e.minor) || e.attached && c.spaced {
+			lines = append(lines, "")
+		}
+		lines = append(lines, e.text)
+		c.spaced = !e.minor && !e.attached
+	}
+	if len(lines) > 0 {
+		c.ui.print(strings.Join(lines, "\n"))
+	}
+}
+
+var answerKeys = map[string]string{session.Once: "y", session.ForSession: "s", session.Always: "a", session.Deny: "n", session.Stop: "q"}
+
+// approve puts a turn's question to the user. Its ctx ends if another window answers first.
+func (c *conversation) approve(ctx context.Context, id string, q session.Approval) {
+	title, rest, _ := strings.Cut(session.Literal(q.Question), "\n")
+	if c.plain { // the transcript has just shown it
+		title, rest = "", ""
+	}
+	p := &prompt{title: title, unasked: true, body: func(page style.Page) string {
+		var parts []string
+		if rest != "" && q.Kind != session.AskEdit {
+			parts = append(parts, page.Break(rest))
+		}
+		for _, h := range q.Hunks {
+			parts = append(parts, hunkTitle(page, h)+"\n"+hunkLines(page, h, nil, 0))
+		}
+		return strings.Join(parts, "\n")
+	}}
+	for _, o := range q.Options {
+		p.choices = append(p.choices, choice{key: answerKeys[o.Answer], label: session.Literal(o.Label)})
+	}
+	p.choices = append(p.choices, choice{key: "r", label: "Deny, and say what to do instead"})
+	answer := session.Answer{ID: q.ID, Answer: session.Deny}
+	switch got := c.ui.ask(ctx, p); {
+	case got.key == "r":
+		answer.Reason = c.ui.ask(ctx, &prompt{title: "What should Emend do instead?", unasked: true}).text
+	case got.given:
+		answer.Answer = q.Options[got.index].Answer
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	if _, err := c.service.Answer(id, answer); !errors.Is(err, server.ErrNoQuestion) {
+		c.fail(err)
+	}
+}
+
+// hunksOf finds the text of the hunks that an event names, in the draft or among the accepted.
+func (c *conversation) hunksOf(e session.Event) []workspace.Hunk {
+	draft, _ := c.service.Draft(e.Session) // without their text, hunks are shown by name
+	hunks := draft.Hunks
+	if len(hunks) < len(e.Hunks) || c.record.edits == "apply" {
+		accepts, _ := c.service.Accepts(e.Session)
+		for _, a := range accepts {
+			hunks = append(hunks, a.Hunks...)
+		}
+	}
+	return hunks
+}
+
+// touch has the status line brought up to date.
+func (c *conversation) touch() {
+	select {
+	case c.stale <- struct{}{}:
+	default:
+	}
+}
+
+// keepStatus follows the draft, the verdict and the spend, whichever process changes them.
+func (c *conversation) keepStatus() {
+	changed, err := c.service.Watch(c.life)
+	if err != nil {
+		c.fail(err)
+		return
+	}
+	var recheck <-chan time.Time
+	var counted int64
+	for {
+		select {
+		case <-changed:
+		case <-c.stale:
+		case <-recheck:
+		case <-c.life.Done():
+			return
+		}
+		began := time.Now()
+		c.mu.Lock()
+		spent := c.record.spent
+		c.mu.Unlock()
+		if spent != counted && c.refreshStatus(c.life) == nil {
+			counted = spent
+		}
+		// Only the files that the agent has touched are watched, and a change to any file makes a verdict stale.
+		if recheck = nil; c.refreshDraft() {
+			recheck = time.After(max(2*time.Second, 50*time.Since(began)))
+		}
+		select {
+		case <-time.After(max(50*time.Millisecond, 3*time.Since(began))):
+		case <-c.life.Done():
+		}
+	}
+}
+
+func (c *conversation) refreshStatus(ctx context.Context) error {
+	id, choice := c.current()
+	status, err := c.service.Status(ctx, id, choice)
+	c.update(func() {
+		if err == nil && id == c.session && choice == c.choice {
+			c.state.status = status
+		}
+	})
+	return err
+}
+
+// refreshDraft reports whether the session has a verdict.
+func (c *conversation) refreshDraft() bool {
+	id := c.id()
+	hunks, err := c.hunks()
+	if id == "" || err != nil {
+		return false
+	}
+	next := state{}
+	for _, h := range hunks {
+		if next.pending++; h.State == workspace.StateConflict {
+			next.conflicts++
+		}
+	}
+	if running, _ := c.busy(); !running {
+		next.verdict, _ = c.service.Verdict(c.life, id) // no verdict is shown unless it is known to hold
+	}
+	c.update(func() {
+		if id == c.session {
+			c.state.pending, c.state.conflicts, c.state.verdict = next.pending, next.conflicts, next.verdict
+		}
+	})
+	return next.verdict != nil
+}

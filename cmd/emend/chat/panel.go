@@ -1,0 +1,216 @@
+package chat
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"emend/cmd/emend/chat/internal/style"
+)
+
+const listRows = 8
+
+// A panel is a prompt on the screen.
+type panel struct {
+	*prompt
+	answer  chan reply
+	settled bool
+
+	input  *composer // for a prompt with no choices
+	filter string
+	// matches are the indexes of the choices that the filter leaves, and at is the selected one among them.
+	matches []int
+	at      int
+
+	// The body as last laid out, how much of it fitted, and how far it is scrolled.
+	lines        []string
+	width        int
+	room, scroll int
+}
+
+func newPanel(p *prompt) *panel {
+	open := &panel{prompt: p, answer: make(chan reply, 1)}
+	if len(p.choices) == 0 {
+		open.input = newComposer()
+		open.input.set(p.text)
+	}
+	open.setFilter("")
+	open.at = p.selected
+	return open
+}
+
+func (p *panel) isList() bool { return len(p.choices) > 0 && p.choices[0].key == "" }
+
+func (p *panel) setFilter(filter string) {
+	p.filter, p.matches, p.at = filter, nil, 0
+	for i, c := range p.choices {
+		text := strings.ToLower(c.label + " " + c.detail)
+		if !slices.ContainsFunc(strings.Fields(strings.ToLower(filter)), func(word string) bool { return !strings.Contains(text, word) }) {
+			p.matches = append(p.matches, i)
+		}
+	}
+}
+
+func (p *panel) settle(r reply) {
+	p.settled = true
+	p.answer <- r
+}
+
+func (p *panel) choose(i int) { p.settle(reply{given: true, index: i, key: p.choices[i].key}) }
+
+func (p *panel) paste(s string) {
+	if p.input != nil {
+		p.input.paste(s)
+	} else if p.isList() {
+		p.setFilter(p.filter + oneLine(s))
+	}
+}
+
+// press reports whether the key meant something.
+func (p *panel) press(key tea.KeyPressMsg) bool {
+	name := key.String()
+	if p.compact {
+		if same, ok := map[string]string{"right": "s", "left": "b", "space": "pgdown"}[name]; ok {
+			name = same
+		}
+	}
+	keyed := slices.IndexFunc(p.choices, func(c choice) bool { return c.key == name })
+	switch {
+	case p.settled:
+	case name == "esc":
+		p.settle(reply{})
+	case p.input != nil && name == "enter" && !p.input.continues():
+		p.settle(reply{given: true, text: strings.TrimSpace(p.input.value())})
+	case p.input != nil:
+		p.input.press(key)
+	case keyed >= 0:
+		p.choose(keyed)
+	case name == "pgup", name == "pgdown":
+		p.scroll += pick(name == "pgup", -1, 1) * max(p.room-1, 1)
+	case p.compact && (name == "up" || name == "down"):
+		p.scroll += pick(name == "up", -1, 1)
+	case p.compact:
+		return false
+	case len(p.matches) > 0 && (name == "up" || name == "ctrl+p"):
+		p.at = (p.at + len(p.matches) - 1) % len(p.matches)
+	case len(p.matches) > 0 && (name == "down" || name == "ctrl+n"):
+		p.at = (p.at + 1) % len(p.matches)
+	case len(p.matches) > 0 && name == "enter":
+		p.choose(p.matches[p.at])
+	case p.isList() && name == "backspace":
+		runes := []rune(p.filter)
+		p.setFilter(string(runes[:max(len(runes)-1, 0)]))
+	case p.isList() && key.Text != "":
+		p.setFilter(p.filter + key.Text)
+	default:
+		return false
+	}
+	return true
+}
+
+// view draws the panel in about height rows. While it has not got the keys, waiting says how to give it them.
+func (p *panel) view(page style.Page, height int, waiting string) ([]string, *tea.Cursor) {
+	inner := page.Inset(2)
+	rows := split(inner.Wrap(inner.Paint(style.Bold, p.title)))
+	var cursor *tea.Cursor
+	if p.input != nil {
+		var field []string
+		p.input.resize(inner.Width, height)
+		field, cursor = p.input.view(inner.Paint(style.Accent, "❯ "))
+		if p.masked {
+			field = []string{inner.Paint(style.Accent, "❯ ") + strings.Repeat("•", min(len(p.input.value()), inner.Width-3))}
+			cursor = tea.NewCursor(ansi.StringWidth(field[0]), 0)
+		}
+		cursor.X, cursor.Y = cursor.X+2, cursor.Y+len(rows)
+		rows = append(append(rows, field...), inner.Paint(style.Faint, inner.Cut("Enter confirms · Esc cancels")))
+	} else {
+		foot := p.footer(inner, height-len(rows), waiting)
+		rows = slices.Concat(rows, p.bodyRows(inner, height-len(rows)-len(foot)), foot)
+	}
+	for i, row := range rows {
+		rows[i] = page.Paint(pick(p.unasked, style.Warn, style.Accent), "│") + pick(row == "", "", " "+row)
+	}
+	return rows, cursor
+}
+
+// bodyRows never drops a line in silence: what is approved must be readable to its end.
+func (p *panel) bodyRows(page style.Page, room int) []string {
+	if p.body != nil && p.width != page.Width {
+		p.lines, p.width = split(p.body(page)), page.Width
+	}
+	if len(p.lines) == 0 {
+		return nil
+	}
+	if len(p.lines) < room {
+		return append(slices.Clone(p.lines), "")
+	}
+	p.room = max(room-1, 1)
+	p.scroll = max(min(p.scroll, len(p.lines)-p.room), 0)
+	end := min(p.scroll+p.room, len(p.lines))
+	where := fmt.Sprintf("Lines %d-%d of %d · %s", p.scroll+1, end, len(p.lines), pick(p.compact, "↑ ↓ Space", "PgUp PgDn"))
+	return append(slices.Clone(p.lines[p.scroll:end]), page.Paint(style.Warn, page.Cut(where)))
+}
+
+func (p *panel) footer(page style.Page, room int, waiting string) (rows []string) {
+	hint := func(parts ...string) []string { return split(page.Paint(style.Faint, page.Flow(" · ", parts...))) }
+	if p.isList() {
+		var items [][2]string
+		for _, i := range p.matches {
+			items = append(items, [2]string{p.choices[i].label, p.choices[i].detail})
+		}
+		if rows = list(page, items, p.at, min(listRows, room-2)); len(items) == 0 {
+			rows = []string{"  Nothing matches."}
+		}
+		return append(rows, hint(pick(p.filter == "", "Type to filter", "Filter: "+p.filter), "Enter picks", "Esc cancels")...)
+	}
+	keyStyle := pick(waiting == "", style.Bold.With(style.Accent), style.Faint)
+	if p.compact {
+		for _, c := range p.choices {
+			rows = append(rows, page.Paint(keyStyle, c.key)+" "+c.label)
+		}
+		return split(page.Flow("  ", rows...))
+	}
+	for i, c := range p.choices {
+		here := i == p.at && waiting == ""
+		marker := page.Paint(style.Accent, pick(here, "❯ ", "  ")) + page.Paint(keyStyle, c.key) + "  "
+		rows = append(rows, split(page.Item(marker, page.Paint(pick(here, style.Accent, pick(waiting == "", style.Plain, style.Faint)), c.label)))...)
+	}
+	if waiting != "" {
+		return append(rows, hint(waiting)...)
+	}
+	return append(rows, hint("Press a key", pick(p.unasked, "Esc interrupts", "Esc cancels"))...)
+}
+
+// list draws the rows of a label and its detail around the selected one.
+func list(page style.Page, items [][2]string, selected, room int) (rows []string) {
+	room = max(room, 1)
+	first := max(min(selected-room/2, len(items)-room), 0)
+	shown := items[first:min(first+room, len(items))]
+	widest := 0
+	for _, item := range shown {
+		widest = max(widest, ansi.StringWidth(item[0]))
+	}
+	for i, item := range shown {
+		label := item[0]
+		if item[1] != "" {
+			column := min(widest, max(page.Width/2, 24))
+			label = style.Pad(ansi.Truncate(label, column, "…"), column+2)
+		}
+		here := first+i == selected
+		rows = append(rows, page.Cut(page.Paint(pick(here, style.Accent, style.Plain), pick(here, "❯ ", "  ")+label)+page.Paint(style.Faint, item[1])))
+	}
+	if len(shown) < len(items) {
+		rows = append(rows, page.Paint(style.Faint, fmt.Sprintf("  %d of %d", selected+1, len(items))))
+	}
+	return rows
+}
+
+func split(s string) []string {
+	if s == "" {
+		return nil
+	}
+	return strings.Split(s, "\n")
+}

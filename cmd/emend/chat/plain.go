@@ -1,0 +1,188 @@
+package chat
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"emend/agent/session"
+	"emend/cmd/emend/chat/internal/style"
+	"emend/cmd/emend/internal/render"
+	"emend/server"
+)
+
+// pipes is the front that reads a line at a time. It reads no further while a turn of its own runs, except to answer
+// a question, so a script's lines take effect in order.
+type pipes struct {
+	options Options
+	lines   <-chan string
+	// unread is a command that came where an answer was expected.
+	unread    string
+	questions chan func()
+	changed   chan struct{}
+
+	writing sync.Mutex
+}
+
+func runPlain(ctx context.Context, s *server.Service, o Options) error {
+	lines, failed := make(chan string), make(chan error, 1)
+	p := &pipes{options: o, lines: lines, questions: make(chan func()), changed: make(chan struct{}, 1)}
+	c := newConversation(ctx, s, p, true)
+	defer func() {
+		if farewell := c.close(); farewell != "" {
+			p.complain(farewell)
+		}
+	}()
+	go func() {
+		defer close(lines)
+		failed <- readLines(c.life, o.In, lines)
+	}()
+	if err := c.open(c.life, o); err != nil {
+		return err
+	}
+	for c.life.Err() == nil {
+		_, own := c.busy()
+		if line := p.unread; line != "" && !own {
+			p.unread = ""
+			c.submit(c.life, line)
+			continue
+		}
+		select {
+		case line, open := <-pick(own, nil, p.lines):
+			if !open {
+				return <-failed
+			}
+			c.submit(c.life, line)
+		case question := <-p.questions:
+			question()
+		case <-p.changed:
+		case <-c.life.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// readLines joins a line that ends with a backslash to the next.
+func readLines(ctx context.Context, in io.Reader, lines chan<- string) error {
+	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	scanner.Buffer(nil, server.MaxPrompt+2)
+	for message, more := "", true; more; {
+		more = scanner.Scan()
+		start, continued := strings.CutSuffix(scanner.Text(), `\`)
+		if message += start; continued {
+			message += "\n"
+			continue
+		}
+		if more || message != "" {
+			select {
+			case lines <- message:
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		message = ""
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return errors.New("a line of input is over the limit of 1 MB; put the text in a file, and name the file in the task")
+	}
+	return scanner.Err()
+}
+
+// plainEntries words an event, and after a turn names the commands that can follow it.
+func plainEntries(t *render.Transcript, e session.Event) []entry {
+	lines := strings.TrimRight(t.Show(e), "\n")
+	if e.End != nil && e.End.Pending > 0 {
+		lines += "\n" + render.Count(e.End.Pending, "hunk") + " to review: /review, /diff, /accept or /reject."
+	}
+	if e.End != nil && e.End.CarryOut {
+		lines += "\nTo carry this out: /carry-out."
+	}
+	if lines == "" {
+		return nil
+	}
+	return []entry{{text: lines, minor: true}}
+}
+
+func (p *pipes) page() style.Page      { return style.Page{} }
+func (p *pipes) print(lines string)    { p.write(p.options.Out, lines) }
+func (p *pipes) complain(lines string) { p.write(p.options.Err, lines) }
+func (p *pipes) giveBack(string)       { p.complain("The message was not sent.") }
+
+func (p *pipes) write(w io.Writer, lines string) {
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	fmt.Fprintln(w, lines)
+}
+
+func (p *pipes) show(state) {
+	select {
+	case p.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (p *pipes) ask(ctx context.Context, q *prompt) reply {
+	if !q.unasked {
+		return p.put(ctx, q)
+	}
+	// Only the main loop reads, so that a line has one meaning.
+	answer := make(chan reply, 1)
+	select {
+	case p.questions <- func() { answer <- p.put(ctx, q) }:
+		return <-answer
+	case <-ctx.Done():
+		return reply{}
+	}
+}
+
+// put takes one line as the answer. Anything that is not a choice dismisses the prompt.
+func (p *pipes) put(ctx context.Context, q *prompt) reply {
+	lines := []string{q.title}
+	if q.body != nil {
+		lines = append(lines, style.Indent("  ", q.body(style.Page{})))
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	keys := make([]string, len(q.choices))
+	for i, c := range q.choices {
+		keys[i] = pick(c.key == "", strconv.Itoa(i+1), c.key)
+		lines = append(lines, fmt.Sprintf("[%s] %s%s", keys[i], c.label, pick(c.detail == "", "", " ("+c.detail+")")))
+	}
+	p.print(strings.Join(lines, "\n"))
+	if p.unread != "" {
+		return reply{}
+	}
+	var line string
+	select {
+	case line = <-p.lines:
+	case <-ctx.Done():
+	}
+	line = strings.TrimSpace(line)
+	if name, _ := splitCommand(line); name != "" {
+		p.unread = line
+		return reply{}
+	}
+	if len(q.choices) == 0 {
+		return reply{given: line != "", text: line}
+	}
+	i := slices.Index(keys, strings.ToLower(line))
+	if i < 0 {
+		i = slices.IndexFunc(q.choices, func(c choice) bool {
+			return strings.EqualFold(c.label, line) || c.key == "y" && strings.EqualFold(line, "yes") || c.key == "n" && strings.EqualFold(line, "no")
+		})
+	}
+	if i < 0 {
+		p.print("(no answer)")
+		return reply{}
+	}
+	p.print("> " + q.choices[i].label)
+	return reply{given: true, index: i, key: q.choices[i].key}
+}

@@ -1,0 +1,292 @@
+package chat
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+const (
+	// quietTime is how long the keyboard must rest before it can answer something that has just appeared.
+	quietTime = 600 * time.Millisecond
+	// quitTime is how long after one Ctrl+C another quits.
+	quitTime  = 2 * time.Second
+	frameTime = 100 * time.Millisecond
+)
+
+// A screen is the Bubble Tea model: the few rows below the transcript.
+type screen struct {
+	terminal *terminal
+	talk     *conversation
+	jobs     *jobs
+
+	height   int
+	state    state
+	composer *composer
+	history  *history
+	menu     menu
+	reply    replyCache
+
+	// dialog is what a command asks, and hides questions, which are what a turn asks.
+	dialog    *panel
+	questions []*panel
+	// answering means that the keys go to the first question, and not to the composer.
+	answering bool
+
+	working      int // jobs that have not finished
+	workingSince time.Time
+	// stirred is when a key was last pressed, or something appeared that a key could answer.
+	stirred     time.Time
+	interrupted time.Time
+	ticking     bool
+	gone        bool
+}
+
+type tick struct{}
+
+func newScreen(t *terminal, c *conversation, j *jobs) *screen {
+	return &screen{terminal: t, talk: c, jobs: j, composer: newComposer(), history: openHistory(c.service)}
+}
+
+func (s *screen) Init() tea.Cmd { return nil }
+
+func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		if s.height = msg.Height; s.terminal.width.Swap(int64(max(msg.Width, 1))) == 0 {
+			close(s.terminal.sized)
+		}
+		s.composer.resize(s.terminal.page().Width, s.height)
+	case tea.KeyPressMsg:
+		cmd = s.press(msg)
+		s.stirred = time.Now()
+	case tea.PasteMsg:
+		if p := s.focus(); p != nil && (p == s.dialog || p.input != nil) {
+			p.paste(msg.Content)
+		} else {
+			s.answering = false
+			s.composer.paste(msg.Content)
+		}
+		s.stirred = time.Now()
+	case state:
+		if s.state.running && !msg.running {
+			s.stirred = time.Now()
+		}
+		s.state = msg
+	case opened:
+		s.open(msg.panel)
+	case withdrawn:
+		s.shut(msg.panel)
+	case givenBack:
+		s.composer.set(strings.TrimSuffix(string(msg)+"\n"+s.composer.value(), "\n"))
+	case jobDone:
+		s.working--
+		s.shut(s.dialog)
+	case completed:
+		s.offer(msg)
+	case tick:
+		s.ticking = false
+		s.answering = s.answering || len(s.questions) > 0 && s.dialog == nil && s.composer.empty() && s.quiet()
+	case leaving:
+		s.gone = true
+		return s, tea.Quit
+	}
+	return s, tea.Batch(cmd, s.complete(), s.animate())
+}
+
+func (s *screen) quiet() bool { return time.Since(s.stirred) >= quietTime }
+
+// animate keeps a clock running only while something on the screen depends on the time.
+func (s *screen) animate() tea.Cmd {
+	waiting := len(s.questions) > 0 && s.answering
+	if s.ticking || (!s.state.running || waiting) && s.working == 0 && s.quiet() && time.Since(s.interrupted) > quitTime {
+		return nil
+	}
+	s.ticking = true
+	return tea.Tick(frameTime, func(time.Time) tea.Msg { return tick{} })
+}
+
+func (s *screen) open(p *panel) {
+	switch {
+	case !p.unasked:
+		s.dialog, s.answering = p, false
+	case p.input != nil: // it follows from the answer that was just given
+		s.questions, s.answering = slices.Insert(s.questions, 0, p), true
+	default:
+		if s.questions = append(s.questions, p); len(s.questions) == 1 {
+			s.answering, s.stirred = false, time.Now()
+		}
+	}
+}
+
+// shut removes a panel. The question that it uncovers has to wait for a pause, as if it were new.
+func (s *screen) shut(p *panel) {
+	if p == nil {
+		return
+	}
+	if p == s.dialog || len(s.questions) > 0 && p == s.questions[0] {
+		s.answering, s.stirred = false, time.Now()
+	}
+	if p == s.dialog {
+		s.dialog = nil
+	}
+	s.questions = slices.DeleteFunc(s.questions, func(q *panel) bool { return q == p })
+}
+
+// focus returns the panel that has the keys, or nil if the composer has them.
+func (s *screen) focus() *panel {
+	if s.dialog == nil && s.answering && len(s.questions) > 0 {
+		return s.questions[0]
+	}
+	return s.dialog
+}
+
+func (s *screen) do(job func(context.Context)) {
+	if s.working++; s.working == 1 {
+		s.workingSince = time.Now()
+	}
+	s.jobs.add(s.talk.life, job)
+}
+
+func (s *screen) command(line string) { s.do(func(ctx context.Context) { s.talk.submit(ctx, line) }) }
+
+func (s *screen) interrupt() tea.Cmd {
+	s.jobs.cancel()
+	return func() tea.Msg { s.talk.interrupt(); return nil }
+}
+
+func (s *screen) press(key tea.KeyPressMsg) tea.Cmd {
+	switch key.String() {
+	case "ctrl+c":
+		return s.pressCancel()
+	case "ctrl+z":
+		return tea.Suspend
+	case "ctrl+l":
+		return tea.ClearScreen
+	}
+	s.interrupted = time.Time{}
+	p := s.focus()
+	switch {
+	case p == nil:
+	case p == s.dialog:
+		// It stays up, deaf, until the command asks again or ends, so that a second key answers nothing unseen.
+		p.press(key)
+		return nil
+	case p.input == nil && key.String() == "esc":
+		return s.interrupt()
+	case p.press(key):
+		if p.settled {
+			s.shut(p)
+		}
+		return nil
+	case key.Text == "":
+		return nil
+	default: // the user is typing a message
+		s.answering = false
+	}
+	return s.pressInComposer(key)
+}
+
+func (s *screen) pressCancel() tea.Cmd {
+	if time.Since(s.interrupted) < quitTime {
+		s.talk.quit()
+		return nil
+	}
+	s.interrupted = time.Now()
+	switch {
+	case s.dialog != nil:
+		s.jobs.cancel()
+	case s.state.running || s.working > 0:
+		return s.interrupt()
+	case !s.composer.empty():
+		s.history.keep(s.composer.take())
+	}
+	return nil
+}
+
+func (s *screen) pressInComposer(key tea.KeyPressMsg) tea.Cmd {
+	if s.pressInMenu(key) {
+		return nil
+	}
+	switch name := key.String(); {
+	case name == "enter" && !s.composer.continues():
+		s.enter()
+	case (name == "tab" || name == "shift+tab") && len(s.questions) > 0:
+		s.answering = s.quiet() || s.answering
+	case name == "tab", name == "shift+tab":
+		s.do(func(context.Context) { s.talk.setMode("") })
+	case name == "esc":
+		return s.interrupt()
+	case name == "ctrl+d" && s.composer.empty():
+		s.talk.quit()
+	case name == "ctrl+o":
+		s.command("/output")
+	case name == "ctrl+r":
+		s.searchHistory()
+	case (name == "up" || name == "ctrl+p") && s.composer.atTop():
+		s.recall(-1)
+	case (name == "down" || name == "ctrl+n") && s.composer.atBottom():
+		s.recall(1)
+	default:
+		s.composer.press(key)
+	}
+	return nil
+}
+
+// next returns the step that Enter takes on an empty line, and its command.
+func (s *screen) next() (offer, command string) {
+	switch {
+	case s.state.running || s.working > 0:
+	case s.state.carryOut:
+		return "Enter to carry this out, or type to refine the plan", "/carry-out"
+	case s.state.pending > 0:
+		return "Enter to review, or type a task", "/review"
+	}
+	return "", ""
+}
+
+func (s *screen) enter() {
+	if strings.TrimSpace(s.composer.value()) == "" {
+		// Carrying out a plan spends money, so a stray second Enter must not do it.
+		if _, command := s.next(); command == "/review" || command != "" && s.quiet() {
+			s.command(command)
+		}
+		return
+	}
+	line := s.composer.take()
+	s.history.keep(line)
+	s.do(func(ctx context.Context) {
+		s.talk.submit(ctx, line)
+		// Sending has loaded the provider's key, which can now be told from other text.
+		if err := s.history.save(s.talk.redact(line)); err != nil {
+			s.talk.warn("the history of messages is not being saved: " + err.Error())
+		}
+	})
+}
+
+func (s *screen) recall(step int) {
+	if line, ok := s.history.move(step, s.composer.value()); ok {
+		s.composer.set(line)
+		s.menu = menu{before: s.composer.before(), closed: true}
+	}
+}
+
+func (s *screen) searchHistory() {
+	lines := slices.Clone(s.history.all())
+	slices.Reverse(lines)
+	p := &prompt{title: "Earlier messages"}
+	for _, line := range lines {
+		p.choices = append(p.choices, choice{label: oneLine(line)})
+	}
+	if len(lines) > 0 {
+		s.do(func(ctx context.Context) {
+			if answer := s.terminal.ask(ctx, p); answer.given {
+				s.terminal.giveBack(lines[answer.index])
+			}
+		})
+	}
+}

@@ -1,0 +1,204 @@
+package chat
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"emend/agent/session"
+	"emend/agent/verify"
+	"emend/cmd/emend/chat/internal/style"
+	"emend/cmd/emend/internal/render"
+)
+
+const (
+	liveRows     = 6
+	thinkingRows = 2
+	todoRows     = 7
+	// slowJob is how long a command may take before the screen says that it is at work.
+	slowJob = 300 * time.Millisecond
+)
+
+// View draws no full-width line above the cursor. A terminal that narrows would fold one, and leave half of it behind.
+func (s *screen) View() tea.View {
+	if s.gone || s.height == 0 {
+		return tea.NewView("")
+	}
+	page, height := s.terminal.page(), max(s.height-1, 1)
+	rows, cursor := s.controls(page, height-1)
+	above := append(s.live(page, height-1-len(rows)), "")
+	if cursor != nil {
+		cursor.Y += len(above)
+	}
+	rows = append(above, rows...)
+	if extra := len(rows) - s.height; extra > 0 {
+		if rows = rows[extra:]; cursor != nil {
+			cursor.Y = max(cursor.Y-extra, 0)
+		}
+	}
+	view := tea.NewView(strings.Join(rows, "\n"))
+	view.Cursor = cursor
+	return view
+}
+
+// controls draws what takes keys, and the status line.
+func (s *screen) controls(page style.Page, height int) (rows []string, cursor *tea.Cursor) {
+	if p := s.focus(); p != nil && (p == s.dialog || p.input != nil) {
+		return p.view(page, height, "")
+	}
+	field, cursor := s.composer.view(page.Paint(pick(s.state.status.Mode == "plan", style.Keyword, style.Accent), "❯ "))
+	if s.composer.empty() {
+		field[0] += page.Paint(style.Faint, page.Inset(2).Cut(s.placeholder()))
+	}
+	foot := s.footer(page, height-len(field)-1)
+	if len(s.questions) > 0 {
+		waiting := pick(s.composer.empty(), "One moment…", "Tab to answer, or finish your message")
+		if height < 20 { // the question needs the room more
+			foot = nil
+		}
+		rows, _ = s.questions[0].view(page, height-len(field)-len(foot)-1, pick(s.answering, "", waiting))
+		rows = append(rows, "")
+	}
+	if cursor.Y += len(rows); s.answering {
+		cursor = nil
+	}
+	return slices.Concat(rows, field, foot), cursor
+}
+
+func (s *screen) placeholder() string {
+	if s.state.running {
+		return "Type to steer"
+	}
+	offer, _ := s.next()
+	return cmp.Or(offer, "Type a task, / for commands, @ for files")
+}
+
+func (s *screen) footer(page style.Page, room int) []string {
+	rows := []string{page.Paint(style.Faint, strings.Repeat("─", page.Width))}
+	switch {
+	case time.Since(s.interrupted) < quitTime:
+		return append(rows, page.Paint(style.Warn, page.Cut("  Press Ctrl+C again to quit")))
+	case len(s.menu.items) > 0:
+		var items [][2]string
+		for _, item := range s.menu.items {
+			items = append(items, [2]string{literalLine(item.Text), oneLine(item.Detail)})
+		}
+		return append(rows, list(page, items, s.menu.selected, min(listRows, room-1))...)
+	}
+	return append(rows, split(style.Indent("  ", statusLine(page.Inset(2), s.state)))...)
+}
+
+func statusLine(page style.Page, s state) string {
+	status := s.status
+	if status.Mode == "" {
+		return ""
+	}
+	faint := func(text string) string { return page.Paint(style.Faint, text) }
+	parts := []string{
+		page.Paint(pick(status.Mode == "plan", style.Keyword, style.Accent), status.Mode) + faint(" (Tab)"),
+		faint(cmp.Or(oneLine(status.Model), "no model")),
+		pick(status.Sandbox.Confined, faint(status.Sandbox.Name+" sandbox"), page.Paint(style.Warn, "no sandbox")),
+	}
+	if status.Edits != "review" {
+		parts = append(parts, faint("edits: "+status.Edits))
+	}
+	if status.Window > 0 {
+		used := 100 * status.Context / status.Window
+		parts = append(parts, page.Paint(pick(used >= 75, style.Warn, style.Faint), fmt.Sprintf("%d%% context", used)))
+	}
+	if spend := status.Spend; spend.Cost != nil && spend.Calls > 0 {
+		parts = append(parts, faint(fmt.Sprintf("$%.*f", pick(*spend.Cost < 0.1, 4, 2), *spend.Cost)))
+	} else if tokens := spend.Usage.Input + spend.Usage.Output; tokens > 0 {
+		parts = append(parts, faint(short(tokens)+" tokens"))
+	}
+	var draft []string
+	if s.pending > 0 {
+		draft = append(draft, page.Paint(style.Bold, render.Count(s.pending, "hunk")+" to review"))
+	}
+	if s.conflicts > 0 {
+		draft = append(draft, page.Paint(style.Bad, render.Count(s.conflicts, "conflict")))
+	}
+	switch v := s.verdict; {
+	case s.running:
+	case v != nil && v.Status != verify.Skipped && v.Stale:
+		draft = append(draft, page.Paint(style.Warn, "verdict is stale: /verify"))
+	case v != nil && v.Status != verify.Skipped:
+		draft = append(draft, page.Paint(verdictStyle(*v), "verification "+v.Status))
+	}
+	return strings.TrimSuffix(page.Flow(faint(" · "), parts...)+"\n"+page.Flow(faint(" · "), draft...), "\n")
+}
+
+// live draws the turn in progress in at most height rows, and keeps the newest.
+func (s *screen) live(page style.Page, height int) []string {
+	var rows, progress []string
+	a, asking := s.state.activity, len(s.questions) > 0
+	if a.reply != "" {
+		rows = append([]string{""}, s.reply.rows(page, a.reply, a.begun)...)
+	} else if thoughts := strings.TrimSpace(a.thinking); thoughts != "" {
+		rows = append([]string{""}, last(split(style.Indent("  ", prose(page.Inset(2), style.Faint.With(style.Italic), lastBytes(thoughts, 1<<10)))), thinkingRows)...)
+	}
+	if len(a.calls) > 0 && !asking {
+		rows = append(rows, "")
+		for _, call := range a.calls {
+			rows = append(rows, page.Cut(page.Paint(style.Accent, "▸ ")+call.title))
+			for _, line := range last(outputLines(call.output), liveRows) {
+				rows = append(rows, page.Cut("    "+page.Paint(style.Faint, line)))
+			}
+		}
+	}
+	if slow := s.working > 0 && time.Since(s.workingSince) > slowJob && (s.dialog == nil || s.dialog.settled && !s.dialog.compact); a.running && !asking || slow {
+		progress = []string{"", s.spinner(page)}
+	}
+	if len(a.todos) > 0 && !asking && s.dialog == nil {
+		now := max(slices.IndexFunc(a.todos, func(t session.TodoItem) bool { return t.Status != "completed" }), 0)
+		first := max(min(now-1, len(a.todos)-todoRows), 0)
+		shown := a.todos[first:min(first+todoRows, len(a.todos))]
+		if len(progress) == 0 {
+			progress = []string{""}
+		}
+		progress = append(progress, split(style.Indent("  ", todoList(page.Inset(2), shown)))...)
+		if hidden := len(a.todos) - len(shown); hidden > 0 {
+			progress = append(progress, page.Paint(style.Faint, fmt.Sprintf("  … and %d more", hidden)))
+		}
+	}
+	height = max(height, 0)
+	progress = progress[:min(len(progress), max(height-min(len(rows), height/2), min(height, 2)))]
+	return slices.Concat(last(rows, height-len(progress)), progress)
+}
+
+func (s *screen) spinner(page style.Page) string {
+	a, frames := s.state.activity, []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	elapsed := max(time.Since(pick(a.since.IsZero(), s.workingSince, a.since)), 0)
+	label := cmp.Or(phases[a.agent], "Working")
+	if a.stopping {
+		label = "Stopping"
+	} else if a.thinking != "" && a.reply == "" {
+		label = "Thinking"
+	}
+	if a.running && a.elsewhere {
+		label += " in " + oneLine(a.holder)
+	}
+	return page.Cut(page.Paint(style.Accent, string(frames[int(elapsed/frameTime)%len(frames)])+" "+label) +
+		page.Paint(style.Faint, fmt.Sprintf(" %s · Esc interrupts", elapsed.Truncate(time.Second))))
+}
+
+// A replyCache saves parsing the streaming reply again for each frame.
+type replyCache struct {
+	text  string
+	width int
+	lines []string
+}
+
+func (c *replyCache) rows(page style.Page, reply string, begun bool) []string {
+	if c.text != reply || c.width != page.Width {
+		*c = replyCache{reply, page.Width, split(ansi.Hardwrap(replyText(page, reply, begun), page.Width, true))}
+	}
+	return c.lines
+}
+
+func last(rows []string, n int) []string { return rows[max(len(rows)-max(n, 0), 0):] }
