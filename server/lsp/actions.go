@@ -1,0 +1,331 @@
+package lsp
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.lsp.dev/protocol"
+
+	"emend/agent/session"
+	"emend/agent/verify"
+	"emend/server"
+	"emend/workspace"
+)
+
+// A menu collects the code actions for one place. No action is ever marked as preferred or has a "source" kind,
+// because editors run those without showing them.
+type menu struct {
+	*connection
+	now         *snapshot
+	doc         document
+	first, last int // the lines of the request, from 0
+	actions     []protocol.CodeAction
+	offered     []string // the sessions whose whole draft is on the menu
+}
+
+func (m *menu) add(kind protocol.CodeActionKind, title, name string, argument any) {
+	action := protocol.CodeAction{Title: title, Command: command(title, name, argument)}
+	if kind != "" {
+		action.Kind = &kind
+	}
+	m.actions = append(m.actions, action)
+}
+
+func (m *menu) quick(title, name string, argument any) {
+	m.add(protocol.CodeActionKindQuickFix, "Emend: "+title, name, argument)
+}
+
+func (m *menu) other(title, name string, argument any) { m.add("", "Emend: "+title, name, argument) }
+
+func (c *connection) codeActions(_ context.Context, p *protocol.CodeActionParams) ([]protocol.CodeAction, error) {
+	d := c.document(p.TextDocument.URI)
+	now, untrusted := c.fresh()
+	m := &menu{connection: c, now: &now, doc: d, first: int(p.Range.Start.Line), last: int(p.Range.End.Line), actions: []protocol.CodeAction{}}
+	if m.last > m.first && p.Range.End.Character == 0 {
+		m.last--
+	}
+	m.last = max(m.first, m.last)
+	// An editor also asks by itself, to light a bulb, and then gets only what concerns this very place.
+	asked := p.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic
+	if asked && d.rel != "" {
+		c.docs.point(d.uri, p.Range.Start)
+	}
+
+	waiting := c.currentOffer()
+	if waiting != nil {
+		m.actions = append(m.actions, protocol.CodeAction{Title: waiting.Title, Kind: new(protocol.CodeActionKindQuickFix), Command: waiting.Command})
+	}
+	m.answers()
+	if d.rel != "" {
+		m.decisions()
+		m.fixes(p.Context.Diagnostics)
+		m.tasks(p.Range)
+	}
+	if untrusted && waiting == nil && (asked || len(m.actions) > 0) {
+		m.other("trust this folder", "emend.trust", none{})
+	}
+	if asked && !c.client.panel {
+		m.drafts()
+		m.sessions()
+		m.blindFix(p.Context.Diagnostics)
+	}
+	return slices.DeleteFunc(m.actions, func(a protocol.CodeAction) bool {
+		return len(p.Context.Only) > 0 && !slices.ContainsFunc(p.Context.Only, func(only protocol.CodeActionKind) bool {
+			return only == "" || a.Kind != nil && strings.HasPrefix(string(*a.Kind)+".", string(only)+".")
+		})
+	}), nil
+}
+
+// answers offers every answer to every waiting question, anywhere, since the turn stands still until it gets one.
+func (m *menu) answers() {
+	for _, q := range m.now.questions {
+		for _, o := range q.Options {
+			name := "emend.deny"
+			if (session.Answer{Answer: o.Answer}).Allows() {
+				name = "emend.approve"
+			}
+			m.quick(o.Label+": "+subject(q), name, answerParams{Session: q.Session, ID: q.ID, Answer: o.Answer})
+		}
+		m.quick("show the whole question", "emend.preview", previewCommand{Session: q.Session, Show: showQuestion})
+	}
+}
+
+// subject names what a question is about, on one line, and says so if that is not all of it.
+func subject(q server.Question) string {
+	const limit = 200
+	what := strings.ReplaceAll(session.Literal(q.Call.Title), "\n", `\n`)
+	if q.Call.Command != "" {
+		what = strings.ReplaceAll(session.Literal(q.Call.Command), "\n", `\n`)
+	}
+	if len(what) > limit {
+		what = session.Line(what, limit) + " (cut short: see the whole question)"
+	}
+	if q.Call.Where != "" {
+		what += " (" + session.Line(q.Call.Where, 80) + ")"
+	}
+	if len(q.Hunks) > 0 {
+		what += ", accepting " + count(len(q.Hunks), "hunk")
+	}
+	return what
+}
+
+// decisions offers the hunks at the cursor, then their file.
+func (m *menu) decisions() {
+	spots := m.spots(m.now, m.doc)
+	for i := range m.now.drafts {
+		d := &m.now.drafts[i]
+		var here []spot
+		inFile := 0
+		for _, s := range spots {
+			if s.draft == d {
+				if inFile++; s.touches(m.first, m.last) {
+					here = append(here, s)
+				}
+			}
+		}
+		if len(here) == 0 {
+			continue
+		}
+		what, sound, all := "this hunk ("+describe(here[0].Hunk)+")", decision{Session: d.Session}, decision{Session: d.Session}
+		if len(here) > 1 {
+			what = "these " + count(len(here), "hunk")
+		}
+		for _, s := range here {
+			if all.Hunks = append(all.Hunks, s.ID); s.State == workspace.StatePending {
+				sound.Hunks = append(sound.Hunks, s.ID)
+			}
+		}
+		if len(sound.Hunks) == len(all.Hunks) {
+			m.quick("accept "+what, "emend.accept", sound)
+		} else if len(sound.Hunks) > 0 {
+			m.quick("accept the "+count(len(sound.Hunks), "hunk")+" here not in conflict", "emend.accept", sound)
+		}
+		m.quick("reject "+what, "emend.reject", all)
+		m.file(d, spots)
+		m.draft(d)
+	}
+}
+
+// file and draft name their hunks, so that nothing is accepted that was drafted after the menu opened.
+func (m *menu) file(d *server.Draft, spots []spot) {
+	all := decision{Session: d.Session}
+	for _, s := range spots {
+		if s.draft == d {
+			all.Hunks = append(all.Hunks, s.ID)
+		}
+	}
+	if len(all.Hunks) > 0 {
+		m.quick("accept this file ("+count(len(all.Hunks), "hunk")+")", "emend.accept", all)
+		m.quick("reject this file ("+count(len(all.Hunks), "hunk")+")", "emend.reject", all)
+	}
+}
+
+func wholeDraft(d *server.Draft) decision {
+	all := decision{Session: d.Session}
+	for _, h := range d.Hunks {
+		if waiting(h) {
+			all.Hunks = append(all.Hunks, h.ID)
+		}
+	}
+	return all
+}
+
+func (m *menu) draft(d *server.Draft) {
+	all, name := wholeDraft(d), "the whole draft"
+	if len(all.Hunks) == 0 {
+		return
+	}
+	if len(m.now.drafts) > 1 {
+		name = "the draft of " + d.Session
+	}
+	verdict := m.now.verdicts[d.Session]
+	m.quick(fmt.Sprintf("accept %s (%s, %s)", name, count(len(all.Hunks), "hunk"), standing(verdict)), "emend.accept", all)
+	m.quick("reject "+name, "emend.reject", all)
+	m.quick("show the diff of "+name, "emend.preview", previewCommand{Session: d.Session})
+	if !slices.Contains(m.now.running, d.Session) && (verdict == nil || verdict.Stale || verdict.Status != verify.Passed) {
+		m.quick("run the checks on "+name, "emend.verify", sessionParams{d.Session})
+	}
+	m.offered = append(m.offered, d.Session)
+}
+
+// drafts offers what is not at the cursor, for editors that cannot list hunks or open a file that is not there yet.
+func (m *menu) drafts() {
+	const mostDrafts, mostFiles = 3, 8
+	spots := m.spots(m.now, m.doc)
+	for i := range m.now.drafts[:min(mostDrafts, len(m.now.drafts))] {
+		d := &m.now.drafts[i]
+		if !slices.Contains(m.offered, d.Session) {
+			m.file(d, spots)
+			m.draft(d)
+		}
+		listed := 0
+		for _, h := range d.Hunks {
+			if waiting(h) && (h.Kind != "edit" || h.Binary) && h.Path != m.doc.rel && (h.From == "" || h.From != m.doc.rel) && listed < mostFiles {
+				listed++
+				one := decision{Session: d.Session, Hunks: []string{h.ID}}
+				m.other("accept: "+describe(h), "emend.accept", one)
+				m.other("reject: "+describe(h), "emend.reject", one)
+			}
+		}
+	}
+}
+
+// sessions offers what a plugin would have buttons for.
+func (m *menu) sessions() {
+	for _, id := range m.now.running {
+		title := "cancel the running task"
+		if len(m.now.running) > 1 {
+			title += " of " + id
+		}
+		m.other(title, "emend.cancel", sessionParams{id})
+	}
+	latest := m.now.latest
+	if latest.Mode == "plan" && latest.Status == session.StatusDone {
+		m.other("carry out the plan", "emend.run", server.Task{Session: latest.ID, Prompt: server.CarryOutPrompt, Choice: server.Choice{Mode: "act"}})
+	}
+	if latest.ID != "" && latest.Status != "new" {
+		m.other("show the answer and the report", "emend.preview", previewCommand{Session: latest.ID, Show: showAnswer})
+	}
+	if v := m.now.verdicts[latest.ID]; v != nil && v.Stale && latest.Status != "running" && latest.Pending == 0 {
+		m.other("run the checks again", "emend.verify", sessionParams{latest.ID})
+	}
+	if m.now.undoable {
+		m.other("undo the last accept", "emend.undo", none{})
+	}
+}
+
+func (m *menu) fixes(diagnostics []protocol.Diagnostic) {
+	const most = 5
+	add := func(message string, p taskParams) {
+		p.Prompt = "Fix this problem: " + session.Line(message, 200)
+		m.add(protocol.CodeActionKindQuickFix, "Fix with Emend: "+session.Line(message, 80), "emend.fix", p)
+	}
+	// A failed check is mended in its own session, where the draft that it failed on is.
+	for _, f := range m.now.failures() {
+		if f.Path != m.doc.rel {
+			continue
+		}
+		if d := m.failureDiagnostic(f, m.doc); m.first <= int(d.Range.Start.Line) && int(d.Range.Start.Line) <= m.last {
+			add(f.message(), taskParams{Task: server.Task{Session: f.session}, Context: []attachment{
+				{Attachment: server.Attachment{Kind: "diagnostic", Path: f.Path, StartLine: f.Line, EndLine: f.Line, Text: f.message()}},
+			}})
+			m.actions[len(m.actions)-1].Diagnostics = []protocol.Diagnostic{d}
+		}
+	}
+	var all taskParams
+	for _, d := range diagnostics {
+		if origin, _ := d.Source.Get(); origin == source {
+			continue
+		}
+		one := attachment{Attachment: server.Attachment{
+			Kind: "diagnostic", Path: m.doc.rel, StartLine: int(d.Range.Start.Line) + 1, EndLine: int(d.Range.End.Line) + 1, Text: wording(d),
+		}}
+		if all.Context = append(all.Context, one); len(all.Context) <= most {
+			add(one.Text, taskParams{Context: []attachment{one}})
+			m.actions[len(m.actions)-1].Diagnostics = []protocol.Diagnostic{d}
+		}
+	}
+	if n := len(all.Context); n > 1 {
+		all.Prompt = fmt.Sprintf("Fix these %d problems in %s.", n, m.doc.rel)
+		m.add(protocol.CodeActionKindQuickFix, fmt.Sprintf("Fix with Emend: all %d problems here", n), "emend.fix", all)
+	}
+}
+
+// blindFix stands in where Neovim tells a server only of that server's own diagnostics.
+func (m *menu) blindFix(diagnostics []protocol.Diagnostic) {
+	if !m.client.is("neovim") || m.doc.rel == "" || len(diagnostics) > 0 || slices.ContainsFunc(m.actions, func(a protocol.CodeAction) bool { return a.Command.Command == "emend.fix" }) {
+		return
+	}
+	m.add("", "Fix with Emend: find the problem on this line", "emend.fix", taskParams{
+		Task: server.Task{Prompt: fmt.Sprintf("Find and fix the problem on line %d of %s.", m.first+1, m.doc.rel)},
+		Context: []attachment{{Attachment: server.Attachment{
+			Kind: "diagnostic", Path: m.doc.rel, StartLine: m.first + 1, EndLine: m.last + 1, Text: "The user sees a problem here. The editor did not pass on its message.",
+		}}},
+	})
+}
+
+// tasks offers the `emend:` comments on these lines or, failing those, a few standard tasks for a selection.
+func (m *menu) tasks(span protocol.Range) {
+	rules := m.client.rules
+	from, to := rules.Offsets(m.doc.text, protocol.Range{Start: protocol.Position{Line: uint32(m.first)}, End: protocol.Position{Line: uint32(m.last) + 1}})
+	comments := m.comments(m.doc.text[from:to], m.first)
+	for _, t := range comments[:min(3, len(comments))] {
+		m.comment(t)
+	}
+	// Helix's cursor is a selection of one character.
+	from, to = rules.Offsets(m.doc.text, span)
+	if len(comments) > 0 || utf8.RuneCountInString(strings.TrimSpace(m.doc.text[from:to])) < 2 {
+		return
+	}
+	selection := []attachment{{Attachment: server.Attachment{Kind: "selection", Path: m.doc.rel, StartLine: m.first + 1, EndLine: m.last + 1}}}
+	for _, task := range [][2]string{
+		{"fix the selection", "Find and fix the bugs in the selected code, and finish whatever in it is left to do."},
+		{"simplify the selection", "Simplify the selected code without changing what it does."},
+		{"write tests for the selection", "Write tests for the selected code, in the way that this project writes them."},
+		{"explain the selection", "Explain the selected code. Change nothing."},
+	} {
+		m.add(protocol.CodeActionKindRefactorRewrite, "Emend: "+task[0], "emend.run", taskParams{Task: server.Task{Prompt: task[1]}, Context: selection})
+	}
+}
+
+func (m *menu) comment(t comment) {
+	quoted := `"` + session.Line(t.task, 60) + `"`
+	task := t.params(m.doc.rel, m.first+1, m.last+1)
+	m.quick("run "+quoted, "emend.run", task)
+	task.Mode = "plan"
+	m.quick("plan "+quoted, "emend.run", task)
+	latest := m.now.latest
+	switch {
+	case latest.Status == "running":
+		m.quick("tell the running task "+quoted, "emend.steer", steerParams{Session: latest.ID, Text: t.task})
+	case latest.ID != "":
+		line := func(n int) int { return m.now.viewLine(latest.ID, m.doc.rel, n+1) }
+		t.line = line(t.line) - 1
+		task = t.params(m.doc.rel, line(m.first), line(m.last))
+		task.Session = latest.ID
+		m.quick(fmt.Sprintf(`continue "%s" with %s`, session.Line(latest.Title, 40), quoted), "emend.run", task)
+	}
+}

@@ -1,0 +1,171 @@
+package lsp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.lsp.dev/protocol"
+)
+
+const (
+	// replyTime allows for an editor that asks its user before it edits.
+	replyTime = time.Minute
+	// syncTime is how long didChange may lag behind a reply that says "applied".
+	syncTime = 5 * time.Second
+	// quietTime is how long to wait for the edit once it looks refused or overtaken. Eglot holds changes back for 0.5 s.
+	quietTime = 750 * time.Millisecond
+)
+
+var errChanged = errors.New("changed in the editor just as the edit was sent, so it was not made; try again")
+
+// A pendingEdit is an applyEdit that waits for the didChange that confirms it. The documents' lock guards it.
+type pendingEdit struct {
+	after     string
+	confirmed bool
+	// passed holds the first texts that the document went through meanwhile.
+	passed  []string
+	changed bell
+}
+
+func (e *pendingEdit) see(text string) {
+	const keep = 16
+	if e == nil {
+		return
+	}
+	e.confirmed = e.confirmed || text == e.after
+	if len(e.passed) < keep {
+		e.passed = append(e.passed, text)
+	}
+}
+
+func (e *pendingEdit) wake() {
+	if e != nil {
+		e.changed.ring()
+	}
+}
+
+// Apply implements workspace.Editor. Only the didChange that follows counts, because editors answer "applied" for
+// edits that they skip, and answer with errors for edits that they make.
+func (c *connection) Apply(ctx context.Context, path, before, after string) error {
+	sent, err := c.edit(ctx, path, before, after)
+	if !errors.Is(err, errChanged) || sent == nil {
+		return err
+	}
+	// Neovim checks no version 0, so the edit may have landed on newer text. Then the user gets that text back.
+	edits := c.client.rules.Edits(before, after)
+	now, _ := c.docs.at(path)
+	if i := slices.IndexFunc(sent.passed, func(typed string) bool {
+		return typed != before && typed != now.text && c.client.rules.Apply(typed, edits) == now.text
+	}); i >= 0 {
+		if _, failed := c.edit(ctx, path, now.text, sent.passed[i]); failed != nil {
+			return fmt.Errorf("the edit reached %s in the midst of typing, and may be misplaced; check it, and use the editor's undo if so", now.rel)
+		}
+	}
+	return err
+}
+
+func (c *connection) edit(ctx context.Context, path, before, after string) (*pendingEdit, error) {
+	if err := c.life.Err(); err != nil {
+		return nil, err
+	}
+	change := &protocol.TextDocumentEdit{}
+	for _, e := range c.client.rules.Edits(before, after) {
+		change.Edits = append(change.Edits, &e)
+	}
+	pending := &pendingEdit{after: after, changed: newBell()}
+	c.docs.Lock()
+	d := c.docs.open[path]
+	if d == nil || d.text != before || d.edit != nil {
+		c.docs.Unlock()
+		return nil, fmt.Errorf("%s %w", c.client.relative(path), errChanged)
+	}
+	if before == after {
+		c.docs.Unlock()
+		return nil, nil
+	}
+	d.edit = pending
+	change.TextDocument.URI, change.TextDocument.Version = d.uri, new(d.version)
+	c.docs.Unlock()
+	defer func() {
+		c.docs.Lock()
+		defer c.docs.Unlock()
+		d.edit = nil
+	}()
+
+	replied := make(chan error, 1)
+	go func() { replied <- c.requestEdit(change) }()
+	return pending, c.confirm(ctx, d, before, replied)
+}
+
+func (c *connection) requestEdit(change *protocol.TextDocumentEdit) error {
+	ctx, stop := context.WithTimeout(c.life, replyTime)
+	defer stop()
+	var result protocol.ApplyWorkspaceEditResult
+	err := c.call(ctx, protocol.MethodWorkspaceApplyEdit, &protocol.ApplyWorkspaceEditParams{
+		Label: new("Emend"), Edit: protocol.WorkspaceEdit{DocumentChanges: []protocol.DocumentChange{change}},
+	}, &result)
+	switch {
+	case err != nil:
+		return err
+	case result.Applied:
+		return nil
+	case result.FailureReason != nil:
+		return errors.New(*result.FailureReason)
+	}
+	return errors.New("it gave no reason")
+}
+
+// confirm waits until the document holds the edit, or clearly will not.
+func (c *connection) confirm(ctx context.Context, d *document, before string, replied <-chan error) error {
+	var refusal error
+	var answered time.Time
+	var expired <-chan time.Time
+	for last := false; ; {
+		c.docs.Lock()
+		pending, text, open, confirmed := d.edit, d.text, d.open, d.edit.confirmed
+		c.docs.Unlock()
+		switch {
+		case confirmed || text != before && !answered.IsZero() && sameLines(text, pending.after):
+			return nil
+		case !open:
+			return fmt.Errorf("%s was closed before the edit was made; try again", d.rel)
+		case last && text != before:
+			return fmt.Errorf("%s %w", d.rel, errChanged)
+		case last && refusal != nil:
+			return fmt.Errorf("the editor did not make the edit to %s (%s); if the file is read-only there, close it and try again", d.rel, refusal.Error())
+		case last:
+			return fmt.Errorf("the editor never confirmed the edit to %s; check the file, and try again", d.rel)
+		case answered.IsZero():
+		case refusal != nil || text != before:
+			expired = time.After(min(quietTime, syncTime-time.Since(answered)))
+		default:
+			expired = time.After(syncTime - time.Since(answered))
+		}
+		select {
+		case refusal = <-replied:
+			answered = time.Now()
+		case <-pending.changed:
+		case <-expired:
+			last = true
+		case <-ctx.Done():
+			// The edit is already on its way, so its fate is still worth a moment.
+			if ctx = context.WithoutCancel(ctx); answered.IsZero() {
+				answered, refusal = time.Now(), errors.New("the request was cancelled")
+			}
+		case <-c.life.Done():
+			return c.life.Err()
+		}
+	}
+}
+
+// sameLines overlooks line endings, and the final one, which an editor keeps to its own settings.
+func sameLines(a, b string) bool {
+	plain := func(s string) string {
+		return strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s), "\n")
+	}
+	return plain(a) == plain(b)
+}

@@ -1,0 +1,286 @@
+package lsp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.lsp.dev/uri"
+
+	"emend/agent/verify"
+	"emend/server"
+)
+
+const (
+	// redrawGap is the least time between two looks at the workspace, which bounds the work that typing causes.
+	redrawGap = 25 * time.Millisecond
+	// typingPause is how long the user must stop typing before a verdict's freshness is checked, which stats the tree.
+	typingPause = 300 * time.Millisecond
+)
+
+// A bell wakes one listener. Rings that it has not heard yet count as one.
+type bell chan struct{}
+
+func newBell() bell { return make(bell, 1) }
+
+func (b bell) ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// A snapshot is the workspace's state at one moment. It is never changed once it is shared.
+type snapshot struct {
+	drafts    []server.Draft
+	questions []server.Question
+	running   []string
+	latest    server.Session // the most recently used, if there is any
+	stamp     string         // of the list of sessions
+	undoable  bool
+	verdicts  map[string]*verify.Verdict // by session
+}
+
+// The board keeps the editor's picture of the workspace current.
+type board struct {
+	start   sync.Once
+	current atomic.Pointer[snapshot]
+	// changed asks for a redraw. suspect asks for verdicts to be checked in good time, and decided at once.
+	changed, suspect, decided bell
+
+	// drawing guards the rest, and keeps an older picture from being sent after a newer one.
+	drawing   sync.Mutex
+	state     []byte
+	published map[uri.URI][]byte
+	lenses    string
+	asked     map[string]*asking // by session and question
+}
+
+func (b *board) init() {
+	b.current.Store(&snapshot{})
+	b.changed, b.suspect, b.decided = newBell(), newBell(), newBell()
+	b.published, b.asked = map[uri.URI][]byte{}, map[string]*asking{}
+}
+
+// watch redraws whenever anything changes, in any process.
+func (c *connection) watch() {
+	s, ticks := c.awaitWorkspace()
+	if s == nil {
+		return
+	}
+	c.spawn(func() { c.watchVerdicts(s) })
+	for reported := ""; ; {
+		began := time.Now()
+		if err := c.redraw(s); err != nil && err.Error() != reported {
+			reported = err.Error()
+			c.report(err)
+		}
+		c.board.suspect.ring()
+		var patrol <-chan time.Time
+		if len(c.board.current.Load().running) > 0 {
+			patrol = time.After(time.Second) // a process that dies rings no bell
+		}
+		if !c.pause(min(max(redrawGap, 2*time.Since(began)), 10*redrawGap)) {
+			return
+		}
+		select {
+		case <-ticks:
+		case <-c.board.changed:
+		case <-patrol:
+		case <-c.life.Done():
+			return
+		}
+	}
+}
+
+// awaitWorkspace waits for valid settings and for trust, which may also come from a terminal.
+func (c *connection) awaitWorkspace() (*server.Service, <-chan struct{}) {
+	for reported := ""; ; {
+		s, err := c.connect()
+		if err == nil {
+			var ticks <-chan struct{}
+			if ticks, err = s.Watch(c.life); err == nil {
+				return s, ticks
+			}
+		}
+		if !errors.Is(err, server.ErrUntrusted) && err.Error() != reported {
+			reported = err.Error()
+			c.report(err)
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-c.board.changed:
+		case <-c.life.Done():
+			return nil, nil
+		}
+	}
+}
+
+// redraw looks at the workspace, and sends the editor whatever differs from what it has.
+func (c *connection) redraw(s *server.Service) error {
+	c.board.drawing.Lock()
+	defer c.board.drawing.Unlock()
+	// Taken first, so that a keystroke in between makes a version too old, which a client can tell.
+	open := c.docs.byName()
+	now, err := look(s, c.board.current.Load())
+	if errors.Is(err, server.ErrNoSession) { // deleted meanwhile, so another tick is on its way
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.board.current.Store(now)
+	if c.client.panel {
+		c.sendState(now, open)
+	} else {
+		c.raiseQuestions(s, now.questions)
+		for _, id := range now.running {
+			c.attendElsewhere(s, id)
+		}
+	}
+	c.publishDiagnostics(now, open)
+	c.refreshLenses(now)
+	return nil
+}
+
+// settle redraws after the user's own action, so that its effect is on the screen before its request is answered.
+func (c *connection) settle(s *server.Service) {
+	if err := c.redraw(s); err != nil {
+		c.log().Warn("not redrawn", "error", err)
+	}
+	c.board.decided.ring()
+}
+
+func look(s *server.Service, last *snapshot) (now *snapshot, err error) {
+	now = &snapshot{verdicts: last.verdicts, undoable: last.undoable, running: []string{}}
+	sessions, err := s.Sessions()
+	if err != nil {
+		return nil, err
+	}
+	stamp := fnv.New64a()
+	for _, one := range sessions {
+		fmt.Fprintln(stamp, one.ID, one.Title, one.Status, one.Pending)
+		if one.Status == "running" {
+			now.running = append(now.running, one.ID)
+		}
+	}
+	now.stamp = fmt.Sprintf("%x", stamp.Sum64())
+	slices.Sort(now.running)
+	if len(sessions) > 0 {
+		now.latest = sessions[0]
+	}
+	if now.latest != last.latest && now.latest.Status != "running" {
+		accepts, err := s.Accepts("")
+		if err != nil {
+			return nil, err
+		}
+		now.undoable = len(accepts) > 0
+	}
+	return now, now.update(s)
+}
+
+// update reads afresh what a user can act on.
+func (now *snapshot) update(s *server.Service) (err error) {
+	now.questions = []server.Question{}
+	for _, id := range now.running {
+		questions, err := s.Questions(id)
+		if err != nil {
+			return err
+		}
+		now.questions = append(now.questions, questions...)
+	}
+	now.drafts, err = s.Drafts()
+	slices.SortFunc(now.drafts, func(a, b server.Draft) int { return cmp.Compare(b.Session, a.Session) })
+	return err
+}
+
+// fresh is the state to answer a request from: its hunks fit all that has been typed. It is empty before trust.
+func (c *connection) fresh() (now snapshot, untrusted bool) {
+	now = *c.board.current.Load()
+	s, err := c.connect()
+	if err == nil {
+		err = now.update(s)
+	}
+	if err != nil {
+		return snapshot{}, errors.Is(err, server.ErrUntrusted)
+	}
+	return now, false
+}
+
+// watchVerdicts keeps the verdicts' freshness current, and spends only a small share of the time on it.
+func (c *connection) watchVerdicts(s *server.Service) {
+	var patrol <-chan time.Time
+	for rest := time.Duration(0); ; {
+		select {
+		case <-c.board.decided:
+		case <-patrol:
+		case <-c.board.suspect:
+			select {
+			case <-time.After(rest):
+			case <-c.board.decided:
+			case <-c.life.Done():
+			}
+		case <-c.life.Done():
+		}
+		if !c.awaitTypingPause() {
+			return
+		}
+		began := time.Now()
+		verdicts := c.checkVerdicts(s)
+		took := time.Since(began)
+		rest, patrol = min(max(typingPause, 10*took), 5*time.Second), nil
+		// Nothing rings for a file that Emend has never read, yet a change to it makes a verdict stale.
+		if slices.ContainsFunc(c.board.current.Load().drafts, func(d server.Draft) bool { return verdicts[d.Session] != nil && !verdicts[d.Session].Stale }) {
+			patrol = time.After(max(3*time.Second, 200*took))
+		}
+	}
+}
+
+func (c *connection) awaitTypingPause() bool {
+	for {
+		c.docs.Lock()
+		left := typingPause - time.Since(c.docs.typed)
+		c.docs.Unlock()
+		if left <= 0 || !c.pause(left) {
+			return c.life.Err() == nil
+		}
+	}
+}
+
+// checkVerdicts covers the sessions that the user can see: the latest, those with drafts, and those followed.
+func (c *connection) checkVerdicts(s *server.Service) map[string]*verify.Verdict {
+	now := c.board.current.Load()
+	c.mu.Lock()
+	ids := append(slices.Collect(maps.Keys(c.feeds)), now.latest.ID)
+	c.mu.Unlock()
+	for _, d := range now.drafts {
+		ids = append(ids, d.Session)
+	}
+	slices.Sort(ids)
+	verdicts := map[string]*verify.Verdict{}
+	for _, id := range slices.Compact(ids) {
+		if id == "" {
+			continue
+		}
+		if verdict, err := s.Verdict(c.life, id); err != nil {
+			c.log().Debug("no verdict", "session", id, "error", err)
+		} else if verdict != nil {
+			verdicts[id] = verdict
+		}
+	}
+	c.board.drawing.Lock()
+	defer c.board.drawing.Unlock()
+	if next := *c.board.current.Load(); len(verdicts)+len(next.verdicts) > 0 && !reflect.DeepEqual(verdicts, next.verdicts) {
+		next.verdicts = verdicts
+		c.board.current.Store(&next)
+		c.board.changed.ring()
+	}
+	return verdicts
+}

@@ -1,0 +1,173 @@
+package lsp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.lsp.dev/protocol"
+
+	"emend/agent/session"
+	"emend/server"
+	"emend/workspace"
+)
+
+// commands take one argument each. Most take what the method of the same name does, and ask where it would fail.
+func commands() map[string]method {
+	return map[string]method{
+		"emend.run":     served((*connection).runCommand),
+		"emend.fix":     served((*connection).fixCommand),
+		"emend.steer":   served((*connection).steerCommand),
+		"emend.cancel":  served((*connection).cancel),
+		"emend.verify":  served((*connection).verify),
+		"emend.accept":  served((*connection).acceptCommand),
+		"emend.reject":  served((*connection).reject),
+		"emend.undo":    served((*connection).undoCommand),
+		"emend.approve": served((*connection).approveCommand),
+		"emend.deny":    served((*connection).denyCommand),
+		"emend.preview": served((*connection).show),
+		"emend.trust":   served((*connection).trustCommand),
+	}
+}
+
+func command(title, name string, argument any) protocol.Command {
+	return protocol.Command{Title: title, Command: name, Arguments: []protocol.LSPAny{encode(argument)}}
+}
+
+func encode(v any) protocol.LSPAny {
+	encoded, _ := json.Marshal(v) // plain structs always encode
+	return encoded
+}
+
+func (c *connection) executeCommand(ctx context.Context, p *protocol.ExecuteCommandParams) (any, error) {
+	if o := c.currentOffer(); o != nil && o.Command.Command == p.Command {
+		c.takeOffer(o)
+	}
+	result, err := c.execute(ctx, p.Command, p.Arguments)
+	// Helix only logs a command's error.
+	if !c.client.panel && ctx.Err() == nil {
+		c.report(err)
+	}
+	return result, err
+}
+
+func (c *connection) execute(ctx context.Context, name string, arguments []protocol.LSPAny) (any, error) {
+	m, known := commands()[name]
+	if !known {
+		return nil, invalid("there is no command %q", session.Line(name, 80))
+	}
+	var argument []byte
+	if len(arguments) > 0 {
+		argument = arguments[0]
+	}
+	// A bare string is quicker to type at an editor's command line.
+	if prompt := ""; name == "emend.run" && json.Unmarshal(argument, &prompt) == nil {
+		argument = encode(server.Task{Prompt: prompt})
+	}
+	params, err := m.decode(argument)
+	if err != nil {
+		return nil, err
+	}
+	return m.run(c, ctx, params)
+}
+
+func trustQuestion(s *server.Service) string {
+	return fmt.Sprintf("Do you trust %s? %s", session.Literal(s.Root()), server.TrustQuestion)
+}
+
+const trustLabel = "Trust this folder"
+
+func (c *connection) runCommand(ctx context.Context, s *server.Service, p *taskParams) (any, error) {
+	turn, err := c.start(ctx, s, p)
+	switch {
+	case c.client.panel: // it asks in its own way
+		return turn, err
+	case errors.Is(err, server.ErrUntrusted):
+		c.propose(trustQuestion(s), trustLabel, command("Emend: trust this folder, and run the task", "emend.trust", trustParams{p}))
+	case isA[*server.SecretError](err):
+		p.Redact = true
+		c.propose("The task seems to hold a secret, and was not sent.", "Send it redacted", command("Emend: send the task with its secret redacted", "emend.run", p))
+	default:
+		return turn, err
+	}
+	return nil, nil
+}
+
+func (c *connection) fixCommand(ctx context.Context, s *server.Service, p *taskParams) (any, error) {
+	if p.Fix = true; p.Prompt == "" && len(p.Context) > 0 {
+		p.Prompt = "Fix this problem."
+	}
+	return c.runCommand(ctx, s, p)
+}
+
+func (c *connection) steerCommand(ctx context.Context, s *server.Service, p *steerParams) (any, error) {
+	_, err := c.steer(ctx, s, p)
+	if err == nil {
+		c.say(protocol.MessageTypeInfo, "the model gets that at its next step.")
+	}
+	return nil, err
+}
+
+type trustParams struct {
+	// Then is a task that was waiting for trust.
+	Then *taskParams `json:"then,omitempty"`
+}
+
+func (c *connection) trustCommand(ctx context.Context, s *server.Service, p *trustParams) (any, error) {
+	if _, err := c.trust(ctx, s, nil); err != nil || p.Then == nil {
+		return nil, err
+	}
+	return c.runCommand(ctx, s, p.Then)
+}
+
+func branchQuestion(err error) (question string, ok bool) {
+	other, ok := errors.AsType[*workspace.BranchError](err)
+	if !ok {
+		return "", false
+	}
+	return fmt.Sprintf("This change was made on %s, and you are now on %s.", session.Line(other.Drafted, 100), session.Line(other.Current, 100)), true
+}
+
+func (c *connection) acceptCommand(ctx context.Context, s *server.Service, p *decision) (any, error) {
+	accepted, err := c.accept(ctx, s, p)
+	if question, ok := branchQuestion(err); ok && !c.client.panel {
+		p.AnyBranch = true
+		c.propose(question, "Accept it here", command("Emend: accept on this other branch", "emend.accept", p))
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(accepted.Install) > 0 {
+		c.say(protocol.MessageTypeWarning, "dependencies were installed only in the sandbox. Run: %s", session.Line(strings.Join(accepted.Install, "; "), 400))
+	} else if len(accepted.Unsaved) > 0 && !c.client.panel {
+		c.say(protocol.MessageTypeInfo, "accepted. Save %s to keep it.", session.Line(strings.Join(accepted.Unsaved, ", "), 200))
+	}
+	return accepted, nil
+}
+
+func (c *connection) undoCommand(ctx context.Context, s *server.Service, p *server.Undo) (any, error) {
+	result, err := c.undo(ctx, s, p)
+	if question, ok := branchQuestion(err); ok && !c.client.panel {
+		p.AnyBranch = true
+		c.propose(question, "Undo it here", command("Emend: undo on this other branch", "emend.undo", p))
+		return nil, nil
+	}
+	return result, err
+}
+
+func (c *connection) approveCommand(ctx context.Context, s *server.Service, p *answerParams) (any, error) {
+	if p.Answer == "" {
+		p.Answer = session.Once
+	}
+	return c.answer(ctx, s, p)
+}
+
+func (c *connection) denyCommand(ctx context.Context, s *server.Service, p *answerParams) (any, error) {
+	if p.Answer != session.Stop {
+		p.Answer = session.Deny
+	}
+	return c.answer(ctx, s, p)
+}

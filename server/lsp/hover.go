@@ -1,0 +1,63 @@
+package lsp
+
+import (
+	"context"
+	"strings"
+
+	"go.lsp.dev/protocol"
+
+	"emend/workspace"
+)
+
+func (c *connection) hover(_ context.Context, p *protocol.HoverParams) (*protocol.Hover, error) {
+	const shown = 200
+	d, line := c.document(p.TextDocument.URI), int(p.Position.Line)
+	now, _ := c.fresh()
+	kind, block := protocol.MarkupKindMarkdown, fence
+	if c.client.plainHovers {
+		kind, block = protocol.MarkupKindPlainText, func(_, content string) string { return content }
+	}
+	var parts []string
+	for _, s := range c.spots(&now, d) {
+		// A hunk about the whole file would hide every other hover in it.
+		if line < s.first || line > s.last {
+			continue
+		}
+		notes := []string{"Emend's draft: " + describe(s.Hunk)}
+		if s.State == workspace.StateConflict {
+			notes = append(notes, "It conflicts with your text, which is kept. Reject it, or take your change back.")
+		}
+		for _, flag := range s.flags() {
+			notes = append(notes, "Weakens a test: "+flag)
+		}
+		if verdict := now.verdicts[s.draft.Session]; verdict != nil {
+			notes = append(notes, verdict.Text())
+		} else {
+			notes = append(notes, "Not verified")
+		}
+		if diff := patch(s.Hunk, shown); diff != "" {
+			parts = append(parts, block("diff", diff))
+		}
+		parts = append(parts, block("text", strings.Join(notes, "\n")))
+	}
+	if len(parts) == 0 {
+		return nil, nil
+	}
+	return &protocol.Hover{Contents: &protocol.MarkupContent{Kind: kind, Value: strings.Join(parts, "\n\n")}}, nil
+}
+
+// fence makes a Markdown block that nothing in content can break out of.
+func fence(language, content string) string {
+	longest, run := 2, 0
+	for _, r := range content {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	ticks := strings.Repeat("`", longest+1)
+	return ticks + language + "\n" + content + "\n" + ticks
+}
+
+// inert parts the Markdown links in a message, which VS Code would make clickable, `command:` ones included.
+func inert(message string) string { return strings.ReplaceAll(message, "](", "]\u200a(") }

@@ -1,0 +1,190 @@
+// Package wire frames JSON-RPC messages as LSP does. Unlike jsonrpc2's own stream, it answers a malformed or
+// oversized message with an error and carries on.
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+
+	"go.lsp.dev/jsonrpc2"
+)
+
+// MaxMessage is the size of the largest message that is read.
+const MaxMessage = 64 << 20
+
+const lengthHeader = "content-length:"
+
+// A Stream is a jsonrpc2.Stream.
+type Stream struct {
+	// Refused, if set, hears of each message that was answered with an error in place of being delivered.
+	Refused func(error)
+	// Ending, if set, runs when the input has ended and answers can still be written.
+	Ending func()
+
+	in *bufio.Reader
+	// lost means that a fault has been reported, and that all is skipped up to the next Content-Length.
+	lost bool
+
+	writing sync.Mutex
+	out     io.Writer
+	closed  chan struct{}
+	close   func()
+}
+
+// New returns a stream that closes neither in nor out.
+func New(in io.Reader, out io.Writer) *Stream {
+	s := &Stream{in: bufio.NewReaderSize(in, 64<<10), out: out, closed: make(chan struct{})}
+	s.close = sync.OnceFunc(func() { close(s.closed) })
+	return s
+}
+
+// Read returns the next well-formed message.
+func (s *Stream) Read(ctx context.Context) (jsonrpc2.Message, int64, error) {
+	for {
+		body, err := s.frame(ctx)
+		if err != nil {
+			if s.Ending != nil {
+				s.Ending()
+			}
+			if errors.Is(err, io.ErrUnexpectedEOF) {
+				err = io.EOF
+			}
+			return nil, 0, err
+		}
+		message, err := jsonrpc2.DecodeMessage(body)
+		switch {
+		case err == nil:
+			return message, int64(len(body)), nil
+		case json.Valid(body):
+			s.refuse(ctx, requestID(body), jsonrpc2.InvalidRequest, "the message is not a JSON-RPC 2.0 request, notification or response")
+		default:
+			s.refuse(ctx, jsonrpc2.ID{}, jsonrpc2.ParseError, "the message is not valid JSON")
+		}
+	}
+}
+
+// frame reads headers until they announce a body that may be read. A JSON string holds no raw line break, so no body
+// has a line that ends like a Content-Length header: looking for the next one is a safe way to skip anything.
+func (s *Stream) frame(ctx context.Context) ([]byte, error) {
+	length, headers := int64(-1), false
+	fault := func(message string) {
+		if length, headers = -1, false; !s.lost {
+			s.lost = true
+			s.refuse(ctx, jsonrpc2.ID{}, jsonrpc2.ParseError, message)
+		}
+	}
+	for {
+		line, whole, err := s.line()
+		if err != nil {
+			return nil, err
+		}
+		switch at := bytes.LastIndex(line, []byte(lengthHeader)); {
+		case at >= 0:
+			if at > 0 || !whole {
+				fault("stray text came before a Content-Length header")
+			}
+			if length, err = strconv.ParseInt(string(bytes.TrimSpace(line[at+len(lengthHeader):])), 10, 64); err != nil || length < 0 {
+				s.lost = false
+				fault("Content-Length must be a number of bytes")
+			}
+		case len(line) > 0 && whole && isHeader(line):
+			headers = true
+		case len(line) > 0:
+			fault("a message must start with headers, such as Content-Length: 52")
+		case length > MaxMessage:
+			start, _ := s.in.Peek(s.in.Buffered()) // never waits for a body that may not come
+			s.refuse(ctx, requestID(start), jsonrpc2.InvalidRequest, fmt.Sprintf("a message of %d bytes is over the limit of 64 MB, and was dropped", length))
+			length, headers, s.lost = -1, false, true
+		case length >= 0:
+			s.lost = false
+			body := make([]byte, length)
+			_, err := io.ReadFull(s.in, body)
+			return body, err
+		case headers:
+			fault("a message needs a Content-Length header")
+		}
+	}
+}
+
+// line returns the end of the next line in lower case, and whether that is all of it.
+func (s *Stream) line() (end []byte, whole bool, err error) {
+	const keep = 1024
+	for whole = true; ; {
+		part, err := s.in.ReadSlice('\n')
+		whole = whole && len(end)+len(part) <= keep
+		end = append(end, part[max(0, len(part)-keep):]...)
+		end = end[max(0, len(end)-keep):]
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return bytes.ToLower(bytes.TrimRight(end, "\r\n")), whole, err
+		}
+	}
+}
+
+func isHeader(line []byte) bool {
+	name, _, found := bytes.Cut(line, []byte(":"))
+	return found && len(name) > 0 && len(bytes.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_")) == 0
+}
+
+// requestID finds the id in the start of a message, so that its sender does not wait for ever.
+func requestID(start []byte) jsonrpc2.ID {
+	d := json.NewDecoder(bytes.NewReader(start))
+	if open, _ := d.Token(); open != json.Delim('{') {
+		return jsonrpc2.ID{}
+	}
+	for {
+		var value json.RawMessage
+		key, err := d.Token()
+		if err != nil || d.Decode(&value) != nil {
+			return jsonrpc2.ID{}
+		}
+		if key != "id" {
+			continue
+		}
+		if number, err := strconv.ParseInt(string(value), 10, 64); err == nil {
+			return jsonrpc2.NewNumberID(number)
+		}
+		if name := ""; json.Unmarshal(value, &name) == nil && name != "" {
+			return jsonrpc2.NewStringID(name)
+		}
+	}
+}
+
+func (s *Stream) refuse(ctx context.Context, id jsonrpc2.ID, code jsonrpc2.Code, message string) {
+	refusal := jsonrpc2.NewError(code, message)
+	_, _ = s.Write(ctx, jsonrpc2.NewResponse(id, nil, refusal)) // a failure closes the stream
+	if s.Refused != nil {
+		s.Refused(refusal)
+	}
+}
+
+// Write sends one message whole.
+func (s *Stream) Write(_ context.Context, message jsonrpc2.Message) (int64, error) {
+	body, err := jsonrpc2.EncodeMessage(message)
+	if err != nil {
+		return 0, err
+	}
+	frame := append(fmt.Appendf(make([]byte, 0, len(body)+32), "Content-Length: %d\r\n\r\n", len(body)), body...)
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	n, err := s.out.Write(frame)
+	if err != nil {
+		s.close()
+	}
+	return int64(n), err
+}
+
+// Close marks the stream as finished.
+func (s *Stream) Close() error {
+	s.close()
+	return nil
+}
+
+// Closed is closed by Close, and by a failed write.
+func (s *Stream) Closed() <-chan struct{} { return s.closed }

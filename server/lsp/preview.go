@@ -1,0 +1,170 @@
+package lsp
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"emend/agent/session"
+	"emend/server"
+	"emend/workspace"
+	"emend/workspace/text"
+)
+
+// What emend.preview can show, besides the diff.
+const (
+	showAnswer   = "answer"
+	showQuestion = "question"
+)
+
+type previewCommand struct {
+	Session string `json:"session,omitempty"`
+	Show    string `json:"show,omitempty"`
+}
+
+type shown struct {
+	URI uri.URI `json:"uri"`
+}
+
+// show opens a document about a session. It runs only when the user asks, because it takes the focus.
+func (c *connection) show(ctx context.Context, s *server.Service, p *previewCommand) (shown, error) {
+	id, err := s.Pick(p.Session, p.Show != showAnswer)
+	if err != nil {
+		return shown{}, err
+	}
+	var name, content string
+	switch p.Show {
+	case "", "diff":
+		name = "draft.diff"
+		content, err = diffDocument(ctx, s, id)
+	case showAnswer:
+		name = "answer.md"
+		content, err = answerDocument(ctx, s, id)
+	case showQuestion:
+		name = "question.txt"
+		content, err = questionDocument(s, p.Session)
+	default:
+		err = invalid("show must be diff, answer or question")
+	}
+	if err != nil {
+		return shown{}, err
+	}
+	path, err := c.savePreview(s, name, content)
+	if err != nil {
+		return shown{}, err
+	}
+	var result protocol.ShowDocumentResult
+	if c.client.showsDocuments {
+		ctx, stop := context.WithTimeout(ctx, 10*time.Second)
+		defer stop()
+		err = c.call(ctx, protocol.MethodWindowShowDocument, &protocol.ShowDocumentParams{URI: uri.File(path), TakeFocus: new(true)}, &result)
+	}
+	if err != nil || !result.Success {
+		c.say(protocol.MessageTypeInfo, "open %s", path)
+	}
+	return shown{uri.File(path)}, nil
+}
+
+// savePreview names a file after its content, because editors do not reload one that is already open.
+func (c *connection) savePreview(s *server.Service, name, content string) (string, error) {
+	_, cache, err := s.Dirs().Workspace(s.Root())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil && c.previews == "" {
+		if err = os.MkdirAll(cache, 0o700); err == nil {
+			c.previews, err = os.MkdirTemp(cache, "shown-")
+		}
+	}
+	path := filepath.Join(c.previews, fmt.Sprintf("%.3x-%s", sha256.Sum256([]byte(content)), name))
+	if err == nil {
+		err = os.WriteFile(path, []byte(content), 0o600)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the document cannot be written to Emend's cache: %w", err)
+	}
+	return path, nil
+}
+
+func (c *connection) removePreviews() {
+	if c.previews != "" {
+		_ = os.RemoveAll(c.previews) // it is only a cache
+	}
+}
+
+// diffDocument is a patch with the verdict, warnings and conflicts above it, where git skips them.
+func diffDocument(ctx context.Context, s *server.Service, id string) (string, error) {
+	d, err := s.Draft(id)
+	if err != nil {
+		return "", err
+	}
+	diff, diffErr := s.Diff(id, workspace.Selection{})
+	verdict, verdictErr := s.Verdict(ctx, id)
+	if err := errors.Join(diffErr, verdictErr); err != nil {
+		return "", err
+	}
+	notes := []string{fmt.Sprintf("The draft of session %s: %s to review. Editing this file changes nothing.", id, count(len(wholeDraft(&d).Hunks), "hunk")), "Not verified"}
+	if verdict != nil {
+		notes[1] = verdict.Text()
+	}
+	for _, f := range d.Flags {
+		notes = append(notes, "Weakens a test: "+f.String())
+	}
+	for _, h := range d.Hunks {
+		if h.State == workspace.StateConflict {
+			notes = append(notes, fmt.Sprintf("In conflict at %s:%d, and left out below:\n%s", h.Path, h.Line, patch(h, 200)))
+		}
+	}
+	return "# " + strings.ReplaceAll(text.Printable(strings.Join(notes, "\n")), "\n", "\n# ") + "\n\n" + string(diff), nil
+}
+
+func answerDocument(ctx context.Context, s *server.Service, id string) (string, error) {
+	events, err := s.Events(id, 0)
+	if err != nil {
+		return "", err
+	}
+	report, err := s.Report(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	var turns []string
+	for _, e := range events {
+		switch {
+		case e.Type == session.TurnStarted:
+			turns = append(turns, "# "+session.Line(e.Text, 200)+"\n\n")
+		case e.Type == session.TurnEnded && len(turns) > 0:
+			turns[len(turns)-1] += strings.TrimSpace(e.End.Answer+"\n\n"+e.End.Error) + "\n\n"
+		}
+	}
+	slices.Reverse(turns)
+	return text.Printable(strings.Join(turns, "")) + "# Report\n\n" + fence("text", strings.TrimSpace(report.String())) + "\n", nil
+}
+
+func questionDocument(s *server.Service, id string) (string, error) {
+	questions, err := s.Questions(id)
+	if err == nil && len(questions) == 0 {
+		err = server.ErrNoQuestion
+	}
+	var parts []string
+	for _, q := range questions {
+		parts = append(parts, questionText(q, 1000))
+	}
+	return strings.Join(parts, "\n\n") + "\n", err
+}
+
+// questionText is the question, and at most so many lines of each side of each hunk that a yes accepts.
+func questionText(q server.Question, lines int) string {
+	parts := []string{q.Question}
+	for _, h := range q.Hunks {
+		parts = append(parts, fmt.Sprintf("%s:%d: %s\n%s", session.Line(h.Path, 200), h.Line, describe(h), patch(h, lines)))
+	}
+	return strings.Join(parts, "\n\n")
+}

@@ -1,0 +1,98 @@
+package lsp
+
+import (
+	"context"
+	"slices"
+
+	"go.lsp.dev/uri"
+
+	"emend/server"
+	"emend/workspace"
+)
+
+// A decision names hunks to accept or reject. With neither hunks nor paths, it means the whole draft.
+type decision struct {
+	Session   string   `json:"session,omitempty"`
+	Hunks     []string `json:"hunks,omitempty"`
+	Paths     []string `json:"paths,omitempty"`
+	Reason    string   `json:"reason,omitempty"`
+	AnyBranch bool     `json:"anyBranch,omitempty"`
+}
+
+func (c *connection) selection(p *decision) workspace.Selection {
+	paths := slices.Clone(p.Paths)
+	for i, path := range paths {
+		paths[i] = c.client.named("", path)
+	}
+	return workspace.Selection{Hunks: p.Hunks, Paths: paths}
+}
+
+func (c *connection) draft(ctx context.Context, s *server.Service, p *sessionParams) (draft, error) {
+	d, err := s.Draft(p.Session)
+	if err != nil {
+		return draft{}, err
+	}
+	placed := c.placeDraft(d, c.docs.byName())
+	placed.Verdict, err = s.Verdict(ctx, d.Session)
+	return placed, err
+}
+
+type previewParams struct {
+	Session string  `json:"session,omitempty"`
+	Path    string  `json:"path,omitempty"`
+	URI     uri.URI `json:"uri,omitempty"`
+}
+
+type sides struct {
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+func (c *connection) preview(_ context.Context, s *server.Service, p *previewParams) (result sides, err error) {
+	path := c.client.named(p.URI, p.Path)
+	if path == "" {
+		return result, invalid("name a file by its path or its uri")
+	}
+	result.Before, result.After, err = s.Preview(p.Session, path)
+	return result, err
+}
+
+type diffResult struct {
+	Patch string `json:"patch"`
+}
+
+func (c *connection) diff(_ context.Context, s *server.Service, p *decision) (diffResult, error) {
+	patch, err := s.Diff(p.Session, c.selection(p))
+	return diffResult{string(patch)}, err
+}
+
+type accepted struct {
+	server.Accepted
+	Hunks []hunk `json:"hunks"`
+}
+
+func (c *connection) accept(ctx context.Context, s *server.Service, p *decision) (accepted, error) {
+	defer c.settle(s)
+	result, err := s.Accept(ctx, p.Session, c.selection(p), p.AnyBranch)
+	return accepted{result, c.placeHunks(result.Hunks, c.docs.byName())}, err
+}
+
+type rejected struct {
+	Hunks []hunk `json:"hunks"`
+}
+
+func (c *connection) reject(_ context.Context, s *server.Service, p *decision) (rejected, error) {
+	defer c.settle(s)
+	hunks, err := s.Reject(p.Session, c.selection(p), p.Reason)
+	return rejected{c.placeHunks(hunks, c.docs.byName())}, err
+}
+
+type undone struct {
+	Undone []workspace.Accept `json:"undone"`
+}
+
+func (c *connection) undo(ctx context.Context, s *server.Service, p *server.Undo) (undone, error) {
+	defer c.settle(s)
+	accepts, err := s.Undo(ctx, *p)
+	return undone{accepts}, err
+}

@@ -1,0 +1,96 @@
+package lsp
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"go.lsp.dev/uri"
+
+	"emend/agent/verify"
+	"emend/server"
+	"emend/workspace"
+)
+
+const (
+	stateMethod = "emend/state"
+	eventMethod = "emend/event"
+)
+
+// A state is all that a plugin draws.
+type state struct {
+	Drafts []draft `json:"drafts"`
+	// Versions say which text of each open file with hunks their lines fit.
+	Versions  map[uri.URI]int32       `json:"versions"`
+	Questions []server.Question       `json:"questions"`
+	Verdicts  map[string]shortVerdict `json:"verdicts"`
+	Running   []string                `json:"running"`
+	// Sessions changes whenever the list of sessions is worth fetching again.
+	Sessions string `json:"sessionsStamp"`
+}
+
+type draft struct {
+	Session string          `json:"session"`
+	Hunks   []hunk          `json:"hunks"`
+	Flags   []flag          `json:"flags"`
+	Verdict *verify.Verdict `json:"verdict,omitempty"`
+}
+
+type hunk struct {
+	workspace.Hunk
+	URI     uri.URI `json:"uri"`
+	FromURI uri.URI `json:"fromUri,omitempty"`
+}
+
+type flag struct {
+	verify.Flag
+	Message string `json:"message"`
+}
+
+type shortVerdict struct {
+	Summary string `json:"summary"`
+	Text    string `json:"text"`
+	Status  string `json:"status"`
+	Stale   bool   `json:"stale"`
+}
+
+func (c *connection) placeDraft(d server.Draft, open map[string]document) draft {
+	placed := draft{Session: d.Session, Hunks: c.placeHunks(d.Hunks, open), Flags: make([]flag, len(d.Flags))}
+	for i, f := range d.Flags {
+		placed.Flags[i] = flag{f, f.Message()}
+	}
+	return placed
+}
+
+func (c *connection) placeHunks(hunks []workspace.Hunk, open map[string]document) []hunk {
+	placed := make([]hunk, len(hunks))
+	for i, h := range hunks {
+		// Clients index these, so they are never null.
+		h.Old, h.New = append([]string{}, h.Old...), append([]string{}, h.New...)
+		placed[i] = hunk{Hunk: h, URI: c.locate(open, h.Path).uri}
+		if h.From != "" {
+			placed[i].FromURI = c.locate(open, h.From).uri
+		}
+	}
+	return placed
+}
+
+func (c *connection) sendState(now *snapshot, open map[string]document) {
+	next := state{Drafts: []draft{}, Versions: map[uri.URI]int32{}, Questions: now.questions, Verdicts: map[string]shortVerdict{}, Running: now.running, Sessions: now.stamp}
+	for _, d := range now.drafts {
+		next.Drafts = append(next.Drafts, c.placeDraft(d, open))
+		for _, h := range d.Hunks {
+			for _, rel := range []string{h.Path, h.From} {
+				if file, ok := open[rel]; ok {
+					next.Versions[file.uri] = file.version
+				}
+			}
+		}
+	}
+	for id, v := range now.verdicts {
+		next.Verdicts[id] = shortVerdict{v.Summary(), v.Text(), v.Status, v.Stale}
+	}
+	if encoded, err := json.Marshal(next); err == nil && !bytes.Equal(encoded, c.board.state) {
+		c.board.state = encoded
+		c.notify(stateMethod, json.RawMessage(encoded))
+	}
+}

@@ -1,0 +1,173 @@
+package lsp
+
+import (
+	"context"
+	"errors"
+
+	"go.lsp.dev/uri"
+
+	"emend/agent/session"
+	"emend/server"
+)
+
+type sessionParams struct {
+	Session string `json:"session,omitempty"`
+}
+
+type taskParams struct {
+	server.Task
+	Context []attachment `json:"context,omitempty"`
+}
+
+type attachment struct {
+	server.Attachment
+	URI uri.URI `json:"uri,omitempty"`
+}
+
+func (c *connection) task(ctx context.Context, s *server.Service, p *taskParams) (server.Turn, error) {
+	turn, err := c.start(ctx, s, p)
+	if !errors.Is(err, server.ErrUntrusted) || c.client.panel || !c.client.asks || c.choose(ctx, trustQuestion(s), trustLabel, "Cancel") != 0 {
+		return turn, err
+	}
+	if _, err := c.trust(ctx, s, nil); err != nil {
+		return turn, err
+	}
+	return c.start(ctx, s, p)
+}
+
+func (c *connection) start(ctx context.Context, s *server.Service, p *taskParams) (server.Turn, error) {
+	task := p.Task
+	for _, a := range p.Context {
+		if a.Path = c.client.named(a.URI, a.Path); a.Path == "" && a.URI != "" && a.Text == "" {
+			return server.Turn{}, invalid("%s is not a file; send its content as text", session.Line(string(a.URI), 200))
+		}
+		task.Context = append(task.Context, a.Attachment)
+	}
+	return c.begin(ctx, s, func() (server.Turn, error) { return s.Start(ctx, task) })
+}
+
+func (c *connection) verify(ctx context.Context, s *server.Service, p *sessionParams) (server.Turn, error) {
+	return c.begin(ctx, s, func() (server.Turn, error) { return s.Verify(ctx, p.Session) })
+}
+
+func (c *connection) compact(ctx context.Context, s *server.Service, p *sessionParams) (server.Turn, error) {
+	return c.begin(ctx, s, func() (server.Turn, error) { return s.Compact(ctx, p.Session) })
+}
+
+// begin starts a turn, and has the editor follow it.
+func (c *connection) begin(ctx context.Context, s *server.Service, start func() (server.Turn, error)) (server.Turn, error) {
+	turn, err := c.claim(s, start)
+	if err == nil {
+		c.follow(ctx, s, turn.Session, turn.After, false)
+		c.settle(s)
+	}
+	return turn, err
+}
+
+// claim marks a turn as this editor's before the board can take it for another's.
+func (c *connection) claim(s *server.Service, start func() (server.Turn, error)) (server.Turn, error) {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	turn, err := start()
+	if err == nil && !c.client.panel {
+		c.own[turn.Session] = true
+		c.attend(s, turn)
+	}
+	return turn, err
+}
+
+type steerParams struct {
+	Session string `json:"session,omitempty"`
+	Text    string `json:"text"`
+	Redact  bool   `json:"redact,omitempty"`
+}
+
+func (c *connection) steer(_ context.Context, s *server.Service, p *steerParams) (none, error) {
+	return none{}, s.Steer(c.runningSession(p.Session), p.Text, p.Redact)
+}
+
+func (c *connection) cancel(_ context.Context, s *server.Service, p *sessionParams) (none, error) {
+	return none{}, s.Cancel(c.runningSession(p.Session))
+}
+
+// runningSession takes "" to mean the only session that is running, if there is just one.
+func (c *connection) runningSession(id string) string {
+	if running := c.board.current.Load().running; id == "" && len(running) == 1 {
+		return running[0]
+	}
+	return id
+}
+
+type answerParams struct {
+	Session string `json:"session,omitempty"`
+	ID      string `json:"id"`
+	Answer  string `json:"answer"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+func (c *connection) answer(_ context.Context, s *server.Service, p *answerParams) (none, error) {
+	defer c.settle(s)
+	_, err := s.Answer(p.Session, session.Answer{ID: p.ID, Answer: p.Answer, Reason: p.Reason})
+	return none{}, err
+}
+
+func (c *connection) trust(_ context.Context, s *server.Service, _ *none) (none, error) {
+	defer c.board.changed.ring()
+	return none{}, s.Trust()
+}
+
+func (c *connection) sessions(_ context.Context, s *server.Service, _ *none) ([]server.Session, error) {
+	return s.Sessions()
+}
+
+func (c *connection) deleteSession(_ context.Context, s *server.Service, p *sessionParams) (none, error) {
+	defer c.settle(s)
+	return none{}, s.DeleteSession(p.Session)
+}
+
+type statusParams struct {
+	Session string `json:"session,omitempty"`
+	server.Choice
+}
+
+type status struct {
+	Trusted       bool   `json:"trusted"`
+	TrustQuestion string `json:"trustQuestion"`
+	Version       string `json:"version"`
+	LogFile       string `json:"logFile"`
+	Root          string `json:"root"`
+	CarryOut      string `json:"carryOutPrompt"`
+	*server.Status
+}
+
+func (c *connection) status(ctx context.Context, s *server.Service, p *statusParams) (status, error) {
+	result := status{Trusted: s.Trusted(), TrustQuestion: server.TrustQuestion, Version: c.options.Version, LogFile: s.LogFile(), Root: s.Root(), CarryOut: server.CarryOutPrompt}
+	if !result.Trusted {
+		return result, nil
+	}
+	rest, err := s.Status(ctx, p.Session, p.Choice)
+	result.Status = &rest
+	return result, err
+}
+
+func (c *connection) models(_ context.Context, s *server.Service, _ *none) ([]server.ModelOption, error) {
+	return s.Models(), nil
+}
+
+type completeParams struct {
+	Prefix string `json:"prefix"`
+}
+
+func (c *connection) complete(ctx context.Context, s *server.Service, p *completeParams) ([]server.Completion, error) {
+	return s.Complete(ctx, p.Prefix)
+}
+
+type evidence struct {
+	Report session.Report `json:"report"`
+	Text   string         `json:"text"`
+}
+
+func (c *connection) evidence(ctx context.Context, s *server.Service, p *sessionParams) (evidence, error) {
+	report, err := s.Report(ctx, p.Session)
+	return evidence{report, report.String()}, err
+}
