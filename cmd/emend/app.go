@@ -33,6 +33,11 @@ func (a *app) options() server.Options {
 	return server.Options{Dir: a.dir, Settings: a.overrides, Client: "emend", Version: version, Warn: a.Warn}
 }
 
+// editorOptions leave the client's name, and where its warnings go, to the protocol.
+func (a *app) editorOptions() server.Options {
+	return server.Options{Dir: a.dir, Settings: a.overrides, Version: version}
+}
+
 // with runs an action on a Service of its own.
 func (a *app) with(do action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error { return a.serve(cmd.Context(), a.options(), do, args) }

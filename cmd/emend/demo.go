@@ -68,8 +68,7 @@ func (a *app) demo(cmd *cobra.Command, scripted bool) error {
 		"allow": append(settings.Allow, "run_command("+project.Test+")"),
 	})
 	_, asked := a.overrides["provider"]
-	keyless := settings.Provider != "compatible" && settings.Provider != "script" && config.NewKeys(dirs).Source(settings.Provider) == ""
-	if scripted = scripted || keyless && !asked || settings.Provider == "script" && settings.Script == ""; scripted {
+	if scripted = scripted || keyless(settings, config.NewKeys(dirs)) && !asked || settings.Provider == "script" && settings.Script == ""; scripted {
 		script := filepath.Join(scratch, "script.json")
 		maps.Copy(a.overrides, config.Overrides{"provider": "script", "script": script, "guard": "local", "verifyRepairs": 2})
 		if err := project.WriteScript(script); err != nil {

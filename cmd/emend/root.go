@@ -34,6 +34,7 @@ With a task, it runs one turn. With none, it opens a chat.`
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	a.addFlags(root)
+	a.chatWithoutTask(root)
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -48,6 +49,7 @@ With a task, it runs one turn. With none, it opens a chat.`
 		a.logCommand(), a.reportCommand(), a.evaluationsCommand())
 	group("Git", a.commitCommand(), a.checkpointCommand())
 	group("Set-up", a.demoCommand(), a.trustCommand(), a.configCommand(), a.doctorCommand(), a.mcpCommand(), a.memoryCommand(), a.loginCommand(), a.logoutCommand())
+	group("Editors", a.lspCommand())
 	root.AddCommand(a.manCommand())
 	return root
 }

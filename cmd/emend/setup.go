@@ -88,3 +88,8 @@ func (a *app) offerWebKeys(ctx context.Context, s *server.Service) error {
 	}
 	return nil
 }
+
+// keyless reports whether no provider is chosen, or one that needs a key and has none.
+func keyless(settings config.Settings, keys *config.Keys) bool {
+	return settings.Provider != "compatible" && settings.Provider != "script" && keys.Source(settings.Provider) == ""
+}
