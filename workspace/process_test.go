@@ -41,6 +41,10 @@ func TestMain(m *testing.M) {
 	f.view = f.View("session")
 	switch job {
 	case "churn":
+		go func() { // never outlive the test
+			_, _ = io.ReadAll(os.Stdin)
+			os.Exit(1)
+		}()
 		changes := manyChanges()
 		for round := 0; ; round++ {
 			began := time.Now()
@@ -262,7 +266,7 @@ func TestAReplacedFileKeepsItsAttributes(t *testing.T) {
 		check(unix.Stat(path, &stat))
 		note := make([]byte, 4)
 		_, _ = unix.Getxattr(path, "user.note", note)
-		return fmt.Sprint(stat.Uid, stat.Gid, stat.Mode, note)
+		return fmt.Sprint(stat.Uid, stat.Gid, stat.Mode, string(note))
 	}
 	before := describe()
 	f.edit("f", "a", "b")

@@ -33,9 +33,10 @@ func (w *Workspace) choose(s *session, files draft.Files, sel Selection) (choice
 		}
 	}
 	for _, id := range sel.Hunks {
-		if states[id] == StateUnsaved {
+		switch states[id] {
+		case StateUnsaved:
 			return c, fmt.Errorf("hunk %s is already accepted; save its file to keep it, or undo it", id)
-		} else if states[id] == "" {
+		case "":
 			return c, fmt.Errorf("%q %w", id, ErrNoHunk)
 		}
 		c.ids[id] = true
