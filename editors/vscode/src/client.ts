@@ -1,0 +1,91 @@
+import * as vscode from "vscode";
+import * as lsp from "vscode-languageclient/node";
+import { inert, report } from "./notify";
+import { program, serverSettings } from "./settings";
+
+/** Runs a command of a code action or lens: (folder's URI, the server's command, its arguments). */
+export const serverCommand = "emend.serverCommand";
+
+class Client extends lsp.LanguageClient {
+  override registerFeature(feature: lsp.StaticFeature | lsp.DynamicFeature<unknown>): void {
+    // The stock feature registers the server's commands globally, which fails for a second folder's server.
+    if ("registrationType" in feature && feature.registrationType.method === lsp.ExecuteCommandRequest.method) return;
+    super.registerFeature(feature);
+  }
+
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false); // the panel and the status bar say what is wrong, in plainer words
+  }
+
+  protected override fillInitializeParams(params: lsp.InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { emend: { panel: true } };
+  }
+}
+
+/** The version of each document after an edit of ours that found it clean. */
+const untouched = new WeakMap<vscode.TextDocument, number>();
+
+/** Saves what an accept or an undo changes, unless it holds unsaved work of the user's. */
+const applyAndSave: lsp.WorkspaceMiddleware["handleApplyEdit"] = async (params, next) => {
+  const edits = (params.edit.documentChanges ?? []).filter((change) => lsp.TextDocumentEdit.is(change));
+  const uris = [...edits.map((edit) => edit.textDocument.uri), ...Object.keys(params.edit.changes ?? {})].map((uri) => vscode.Uri.parse(uri).toString());
+  const clean = vscode.workspace.textDocuments
+    .filter((document) => uris.includes(document.uri.toString()) && (!document.isDirty || untouched.get(document) === document.version))
+    .map((document) => ({ document, edited: document.version + 1 }));
+  const result = await next(params, new vscode.CancellationTokenSource().token);
+  if (result instanceof lsp.ResponseError) throw result;
+  for (const { document, edited } of clean) {
+    if (!result.applied || document.version !== edited) continue;
+    untouched.set(document, edited);
+    document.save().then(undefined, report);
+  }
+  return result;
+};
+
+/** Makes the client of one folder's server. `crashed` says whether to start the server again. */
+export function createClient(folder: vscode.WorkspaceFolder, log: vscode.LogOutputChannel, allow: string[], crashed: () => boolean): lsp.LanguageClient {
+  const { command, cwd } = program();
+  const route = (own?: vscode.Command): void => {
+    if (!own?.command) return;
+    own.arguments = [folder.uri.toString(), own.command, own.arguments ?? []];
+    own.command = serverCommand;
+  };
+  const client = new Client("emend", "Emend", { command, args: ["lsp", "-C", folder.uri.fsPath], options: { cwd } }, {
+    workspaceFolder: folder,
+    documentSelector: [{ scheme: "file", pattern: { baseUri: folder.uri.toString(), pattern: "**/*" } }],
+    initializationOptions: { ...serverSettings(), allow },
+    initializationFailedHandler: () => false,
+    outputChannel: log,
+    revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
+    markdown: { isTrusted: false, supportHtml: false },
+    errorHandler: {
+      error: () => ({ action: lsp.ErrorAction.Continue, handled: true }),
+      closed: () => ({ action: crashed() ? lsp.CloseAction.Restart : lsp.CloseAction.DoNotRestart, handled: true }),
+    },
+    middleware: {
+      workspace: { handleApplyEdit: applyAndSave },
+      async provideCodeActions(document, range, context, token, next) {
+        const actions = await next(document, range, context, token);
+        actions?.forEach((action) => route(action instanceof vscode.CodeAction ? action.command : action));
+        return actions;
+      },
+      async provideCodeLenses(document, token, next) {
+        const lenses = await next(document, token);
+        lenses?.forEach((lens) => route(lens.command));
+        return lenses;
+      },
+    },
+  });
+  client.registerFeature({
+    // The panel shows progress. As a notification, a title of the model's could hold a command link.
+    fillClientCapabilities: (capabilities) => delete capabilities.window?.workDoneProgress,
+    initialize: () => undefined,
+    getState: () => ({ kind: "static" }),
+    clear: () => undefined,
+  });
+  client.onNotification(lsp.ShowMessageNotification.type, ({ type, message }) => {
+    void (type <= lsp.MessageType.Warning ? vscode.window.showWarningMessage(inert(message)) : vscode.window.showInformationMessage(inert(message)));
+  });
+  return client;
+}

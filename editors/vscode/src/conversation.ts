@@ -1,0 +1,153 @@
+import { stripVTControlCharacters } from "node:util";
+import * as vscode from "vscode";
+import { type Attached, gather } from "./attachments";
+import { describe, kindOf } from "./notify";
+import type { Choice, Event, Session, Status, Task } from "./protocol";
+import type { Server } from "./server";
+
+/** The events after which the tokens, the cost or the model may differ. */
+const spending = ["turn_started", "message", "compacted", "turn_ended"];
+
+/** What the panel shows for one folder: the open session, and what the next task will be sent with. */
+export class Conversation {
+  session?: string;
+  /** The open session's events, in order. The array is replaced when it changes in any way but by growing. */
+  events: Event[] = [];
+  sessions: Session[] = [];
+  status?: Status;
+  /** Why there is no status, such as a bad setting. */
+  trouble?: string;
+  choice: Choice = {};
+  attached: Attached[] = [];
+
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private readonly seen = new Set<number>();
+  private readonly key: string;
+  private outline = "";
+  private refreshing = false;
+  private outdated = false;
+
+  constructor(
+    readonly server: Server,
+    private readonly memory: vscode.Memento,
+  ) {
+    this.key = `session ${server.folder.uri.toString()}`;
+    this.session = memory.get(this.key);
+    server.onEvent((event) => this.receive(event));
+    server.onDidConnect(() => {
+      this.follow().catch(() => undefined); // refresh reports what is wrong
+      void this.refresh();
+    });
+    server.onDidChange(() => {
+      // The state changes with every keystroke above a hunk, and the lists only with this much of it.
+      const outline = JSON.stringify([server.state.running, server.state.drafts.map((draft) => [draft.session, draft.hunks.length])]);
+      if (outline !== this.outline) void this.refresh();
+      this.outline = outline;
+      this.changed.fire();
+    });
+  }
+
+  get running(): boolean {
+    return this.session !== undefined && this.server.state.running.includes(this.session);
+  }
+
+  /** Shows a session from its start and follows it, or shows a new one. */
+  async open(session?: string): Promise<void> {
+    const previous = this.session;
+    if (session === previous) return;
+    this.session = session;
+    this.events = [];
+    this.seen.clear();
+    if (session) this.choice = {}; // a session remembers its own
+    void this.memory.update(this.key, session);
+    this.changed.fire();
+    void this.refresh();
+    await Promise.all([previous && this.server.request("emend/unsubscribe", { session: previous }), this.follow()]);
+  }
+
+  private async follow(): Promise<void> {
+    const session = this.session;
+    if (!session) return;
+    try {
+      // Starting a turn subscribes from that turn on, and a subscription never repeats itself.
+      await this.server.request("emend/unsubscribe", { session });
+      await this.server.request("emend/subscribe", { session });
+    } catch (error) {
+      if (kindOf(error) !== "noSession") throw error;
+      if (session === this.session) await this.open();
+    }
+  }
+
+  private receive(event: Event): void {
+    if (event.session !== this.session || this.seen.has(event.seq)) return;
+    this.seen.add(event.seq);
+    event.text &&= stripVTControlCharacters(event.text);
+    const last = this.events.at(-1);
+    if (last && last.seq > event.seq) this.events = [...this.events, event].sort((a, b) => a.seq - b.seq);
+    else this.events.push(event);
+    if (spending.includes(event.type)) void this.refresh();
+    this.changed.fire();
+  }
+
+  /** Fetches the status and the sessions. Calls made meanwhile cost one more round between them. */
+  async refresh(): Promise<void> {
+    this.outdated = true;
+    if (this.refreshing) return;
+    this.refreshing = true;
+    while (this.outdated) {
+      this.outdated = false;
+      try {
+        this.status = await this.server.request("emend/status", { session: this.session, ...this.choice });
+        this.sessions = this.status.trusted ? await this.server.request("emend/sessions", {}) : [];
+        this.trouble = undefined;
+      } catch (error) {
+        this.trouble = describe(error);
+        if (kindOf(error) === "noSession") this.open().catch(() => undefined); // deleted from the terminal
+      }
+      this.changed.fire();
+    }
+    this.refreshing = false;
+  }
+
+  choose(choice: Choice): void {
+    this.choice = { ...this.choice, ...choice };
+    this.changed.fire();
+    void this.refresh();
+  }
+
+  attach(item: Attached): void {
+    this.attached = [...this.attached.filter((other) => other.id !== item.id), item];
+    this.changed.fire();
+  }
+
+  detach(id: string): void {
+    this.attached = this.attached.filter((item) => item.id !== id);
+    this.changed.fire();
+  }
+
+  /** Steers the turn that is running, or starts one. */
+  async say(text: string): Promise<void> {
+    if (this.session && this.running) {
+      try {
+        await this.server.ask("emend/steer", { session: this.session, text });
+        return;
+      } catch (error) {
+        if (kindOf(error) !== "idle") throw error;
+      }
+    }
+    const sent = this.attached;
+    await this.start({ prompt: text, session: this.session, ...gather(sent) });
+    sent.forEach((item) => this.detach(item.id));
+  }
+
+  async start(task: Task): Promise<void> {
+    const { session } = await this.server.ask("emend/task", { ...this.choice, ...task });
+    await this.open(session);
+  }
+
+  async carryOut(): Promise<void> {
+    this.choose({ mode: "act" });
+    await this.start({ prompt: this.status?.carryOutPrompt ?? "", session: this.session });
+  }
+}

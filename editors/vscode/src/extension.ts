@@ -1,0 +1,23 @@
+import * as vscode from "vscode";
+import { PastedImages } from "./attachments";
+import { registerCommands } from "./commands";
+import { Folders } from "./folders";
+import { Panel } from "./panel/panel";
+import { provideDiffs } from "./review/diff";
+import { InlineReview } from "./review/inline";
+import { showStatus } from "./status";
+
+let folders: Folders | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("Emend", { log: true });
+  const images = new PastedImages(vscode.Uri.joinPath(context.storageUri ?? context.globalStorageUri, "pasted"));
+  folders = new Folders(context, log, images.rules());
+  const panel = new Panel(context, folders, images);
+  const inline = new InlineReview(folders);
+  context.subscriptions.push(inline, provideDiffs(folders), showStatus(folders, panel), registerCommands(folders, panel, inline, log), log);
+}
+
+export async function deactivate(): Promise<void> {
+  await folders?.stop();
+}

@@ -1,0 +1,46 @@
+import * as vscode from "vscode";
+import { ResponseError } from "vscode-languageclient/node";
+import type { ErrorKind } from "./protocol";
+
+/** A notification turns `[text](command:…)` into a link, and a message may quote a name that the model chose. */
+export function inert(text: string): string {
+  return text.replaceAll("](", "] (");
+}
+
+export function kindOf(error: unknown): ErrorKind | undefined {
+  return error instanceof ResponseError ? (error.data as { kind?: ErrorKind } | undefined)?.kind : undefined;
+}
+
+/** An error's message, as a sentence. */
+export function describe(error: unknown): string {
+  const message = error instanceof Error ? error.message : String(error);
+  return message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()) + (/[.?!]$/.test(message) ? "" : ".");
+}
+
+/** Asks a yes-or-no question, and throws a CancellationError on anything but yes. */
+export async function confirm(question: string, detail: string, yes: string): Promise<void> {
+  if ((await vscode.window.showWarningMessage(inert(question), { modal: true, detail: inert(detail) }, yes)) !== yes) {
+    throw new vscode.CancellationError();
+  }
+}
+
+export function hint(text: string): void {
+  vscode.window.setStatusBarMessage(`Emend: ${text}`, 4000);
+}
+
+export function report(error: unknown): void {
+  const kind = kindOf(error);
+  if (error instanceof vscode.CancellationError) return;
+  if (kind === "answered" || kind === "idle" || kind === "nothing") return hint(describe(error));
+  const actions = kind === "key" ? ["Set an API Key"] : [];
+  void vscode.window.showErrorMessage(inert(describe(error)), ...actions).then((chosen) => chosen && vscode.commands.executeCommand("emend.setKey"));
+}
+
+/** Runs something that the user asked for, and shows why it failed. */
+export async function attempt(action: () => unknown): Promise<void> {
+  try {
+    await action();
+  } catch (error) {
+    report(error);
+  }
+}

@@ -1,0 +1,82 @@
+// What the extension and its panel send each other.
+import type { Completion, Event, Hunk, Mode, Question, Session, Status, Verdict } from "../protocol";
+
+export interface Problem {
+  kind: "noFolder" | "restricted" | "missing" | "stopped";
+  text: string;
+}
+
+export interface Chip {
+  id: string;
+  kind: "file" | "selection" | "image";
+  label: string;
+}
+
+export interface ChangedFile {
+  path: string;
+  from?: string;
+  kind: Hunk["kind"];
+  added: number;
+  removed: number;
+  conflicts: number;
+  /** What its hunks do to weaken a test. */
+  warnings: string[];
+  /** All of its hunks are accepted, into a buffer that is not saved. */
+  unsaved: boolean;
+}
+
+/** Everything that the panel draws, but for the events. */
+export interface View {
+  problem?: Problem;
+  folder?: string;
+  session?: string;
+  status?: Status;
+  mode: Mode;
+  running: boolean;
+  sessions: Session[];
+  questions: Question[];
+  files: ChangedFile[];
+  verdict?: Verdict;
+  attached: Chip[];
+  /** The active editor's file or selection, which one click attaches. */
+  suggested?: Chip;
+}
+
+export type ToPanel =
+  | { type: "update"; view: View; events: Event[]; replace: boolean }
+  | { type: "completions"; word: string; items: Completion[] }
+  | { type: "unsent"; text: string }
+  | { type: "focus" };
+
+/** The only commands that the panel can run. */
+export const panelCommands = {
+  acceptAll: "emend.acceptAll",
+  rejectAll: "emend.rejectAll",
+  diffAll: "emend.diffAll",
+  attachImage: "emend.attachImage",
+  pickModel: "emend.pickModel",
+  pickSession: "emend.pickSession",
+  toggleMode: "emend.toggleMode",
+  stop: "emend.stop",
+  undo: "emend.undo",
+  verify: "emend.verify",
+  setKey: "emend.setKey",
+  openSettings: "emend.openSettings",
+  showLog: "emend.showLog",
+  restart: "emend.restart",
+  manageTrust: "workbench.trust.manage",
+  openFolder: "workbench.action.files.openFolder",
+} as const;
+
+export type PanelCommand = keyof typeof panelCommands;
+
+export type FromPanel =
+  | { type: "ready" | "trust" | "carryOut" | "attachSuggested" }
+  | { type: "command"; name: PanelCommand }
+  | { type: "say" | "copy"; text: string }
+  | { type: "complete"; word: string }
+  | { type: "open"; session: string }
+  | { type: "detach"; id: string }
+  | { type: "paste"; mediaType: string; base64: string }
+  | { type: "answer"; session: string; id: string; answer: string; reason?: string }
+  | { type: "file"; action: "reveal" | "diff" | "accept" | "reject"; session: string; path: string };

@@ -1,0 +1,153 @@
+import * as vscode from "vscode";
+import type { PastedImages } from "../attachments";
+import type { Conversation } from "../conversation";
+import type { Folders } from "../folders";
+import { attempt } from "../notify";
+import type { Event } from "../protocol";
+import { accept, reject, reveal, select } from "../review/decide";
+import { showDiff } from "../review/diff";
+import { type FromPanel, panelCommands, type ToPanel } from "./messages";
+import { slashCommand, slashCompletions } from "./slash";
+import { currentView, suggestion } from "./view";
+
+export const panelId = "emend.panel";
+const frame = 16;
+
+function page(webview: vscode.Webview, dist: vscode.Uri): string {
+  const url = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(dist, name)).toString();
+  const nonce = crypto.randomUUID();
+  const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; font-src ${webview.cspSource}`;
+  return `<!DOCTYPE html><html lang="en"><head><meta charset="UTF-8"><meta http-equiv="Content-Security-Policy" content="${policy}">
+<title>Emend</title><link rel="stylesheet" href="${url("panel.css")}"></head><body><script nonce="${nonce}" src="${url("panel.js")}"></script></body></html>`;
+}
+
+/** The sidebar: sends it what to draw, and does what it asks. */
+export class Panel implements vscode.WebviewViewProvider {
+  private view?: vscode.WebviewView;
+  private ready = false;
+  private wantsFocus = false;
+  private timer?: NodeJS.Timeout;
+  private sent: { events?: Event[]; count: number; view?: string } = { count: 0 };
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly folders: Folders,
+    private readonly images: PastedImages,
+  ) {
+    const update = (): unknown => (this.timer ??= setTimeout(() => this.update(), frame));
+    context.subscriptions.push(
+      vscode.window.registerWebviewViewProvider(panelId, this, { webviewOptions: { retainContextWhenHidden: true } }),
+      folders.onDidChange(update),
+      vscode.window.onDidChangeActiveTextEditor(update),
+      vscode.window.onDidChangeTextEditorSelection(update),
+      // The terminal may have trusted the folder, or saved a key.
+      vscode.window.onDidChangeWindowState(({ focused }) => focused && this.visible && folders.current?.refresh()),
+    );
+  }
+
+  get visible(): boolean {
+    return this.view?.visible ?? false;
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const dist = vscode.Uri.joinPath(this.context.extensionUri, "dist");
+    this.view = view;
+    view.webview.options = { enableScripts: true, enableForms: false, enableCommandUris: false, localResourceRoots: [dist] };
+    view.webview.html = page(view.webview, dist);
+    view.webview.onDidReceiveMessage((message: FromPanel) => attempt(() => this.receive(message)));
+    view.onDidChangeVisibility(() => view.visible && this.folders.current?.refresh());
+    view.onDidDispose(() => {
+      this.view = undefined;
+      this.ready = false;
+    });
+  }
+
+  /** Opens the panel, and leaves the focus where it is. */
+  async show(): Promise<void> {
+    await vscode.commands.executeCommand(`${panelId}.focus`, { preserveFocus: true });
+  }
+
+  async focus(): Promise<void> {
+    await vscode.commands.executeCommand(`${panelId}.focus`);
+    this.wantsFocus = !this.ready;
+    this.post({ type: "focus" });
+  }
+
+  private post(message: ToPanel): void {
+    if (this.ready) void this.view?.webview.postMessage(message);
+  }
+
+  private update(): void {
+    this.timer = undefined;
+    if (!this.view || !this.ready) return;
+    const conversation = this.folders.current;
+    const events = conversation?.events;
+    const view = currentView(this.folders);
+    const replace = events !== this.sent.events;
+    const fresh = events?.slice(replace ? 0 : this.sent.count) ?? [];
+    const drawn = JSON.stringify(view);
+    if (replace || fresh.length > 0 || drawn !== this.sent.view) this.post({ type: "update", view, events: fresh, replace });
+    this.sent = { events, count: events?.length ?? 0, view: drawn };
+    this.view.title = this.folders.all.length > 1 ? conversation?.server.folder.name : undefined;
+    this.view.badge = view.questions.length > 0 ? { value: view.questions.length, tooltip: "Emend is waiting for your answer" } : undefined;
+  }
+
+  private async receive(message: FromPanel): Promise<unknown> {
+    if (message.type === "ready") {
+      this.ready = true;
+      this.sent = { count: 0 };
+      this.update();
+      if (this.wantsFocus) this.post({ type: "focus" });
+      this.wantsFocus = false;
+      return;
+    }
+    if (message.type === "command") return vscode.commands.executeCommand(panelCommands[message.name]);
+    const conversation = this.folders.require();
+    const { server } = conversation;
+    switch (message.type) {
+      case "trust":
+        return server.trust();
+      case "say":
+        return this.say(conversation, message.text);
+      case "carryOut":
+        return conversation.carryOut();
+      case "open":
+        return conversation.open(message.session);
+      case "copy":
+        return vscode.env.clipboard.writeText(message.text);
+      case "complete": {
+        const { word } = message;
+        const found = await server.request("emend/complete", { prefix: word }).catch(() => []); // as in a folder not yet trusted
+        return this.post({ type: "completions", word, items: [...slashCompletions(word), ...found.filter(({ text }) => !slashCommand(text))] });
+      }
+      case "attachSuggested": {
+        const suggested = suggestion(this.folders);
+        return suggested && conversation.attach(suggested);
+      }
+      case "paste":
+        return conversation.attach(await this.images.save(message.mediaType, message.base64));
+      case "detach":
+        return conversation.detach(message.id);
+      case "answer":
+        return server.request("emend/answer", { session: message.session, id: message.id, answer: message.answer, reason: message.reason });
+      case "file": {
+        const selection = { session: message.session, paths: [message.path] };
+        if (message.action === "accept") return accept(server, selection);
+        if (message.action === "reject") return reject(server, selection);
+        const [first] = select(server, selection);
+        if (!first) return vscode.window.showTextDocument(vscode.Uri.joinPath(server.folder.uri, message.path));
+        return message.action === "diff" ? showDiff(first) : reveal(first);
+      }
+    }
+  }
+
+  private async say(conversation: Conversation, text: string): Promise<void> {
+    const command = slashCommand(text);
+    try {
+      await (command ? vscode.commands.executeCommand(command) : conversation.say(text));
+    } catch (error) {
+      this.post({ type: "unsent", text });
+      throw error;
+    }
+  }
+}

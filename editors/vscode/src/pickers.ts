@@ -1,0 +1,88 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import * as vscode from "vscode";
+import type { Conversation } from "./conversation";
+import type { Folders } from "./folders";
+import { attempt, confirm, hint } from "./notify";
+import { program } from "./settings";
+import { count, sessionDetail, sessionIcon, tokens } from "./words";
+
+async function pick<T extends vscode.QuickPickItem>(items: T[], placeHolder: string): Promise<T> {
+  const picked = await vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true });
+  if (!picked) throw new vscode.CancellationError();
+  return picked;
+}
+
+export async function pickFolder(folders: Folders): Promise<void> {
+  const items = folders.all.map((conversation) => ({ label: conversation.server.folder.name, description: conversation.server.folder.uri.fsPath, conversation }));
+  folders.choose((await pick(items, "The folder that the panel works on")).conversation);
+}
+
+export async function pickModel(conversation: Conversation): Promise<void> {
+  const { status } = conversation;
+  const options = (await conversation.server.request("emend/models", {})).sort((a, b) => Number(b.ready) - Number(a.ready));
+  const { option } = await pick(
+    options.map((option) => ({
+      label: option.model,
+      description: [option.provider, option.window > 0 && `${tokens(option.window)} tokens`, !option.ready && "needs a key"].filter(Boolean).join(" · "),
+      iconPath: new vscode.ThemeIcon(option.provider === status?.provider && option.model === status.model ? "check" : "blank"),
+      option,
+    })),
+    "The model for the next task",
+  );
+  const levels = ["default", ...option.levels].map((label) => ({ label }));
+  const reasoning = levels.length > 1 ? (await pick(levels, "How much it thinks")).label : "default";
+  if (!option.ready) await setKey(option.provider);
+  conversation.choose({ provider: option.provider, model: option.model, reasoning });
+}
+
+/** Lists the folder's sessions, from any editor or terminal, and keeps the list current while it is open. */
+export async function pickSession(conversation: Conversation, opened: () => unknown): Promise<void> {
+  conversation.sessions = await conversation.server.ask("emend/sessions", {});
+  const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { id: string; pending: number }>();
+  let listed = "";
+  const fill = (): void => {
+    const items = conversation.sessions.map((session) => ({
+      id: session.id,
+      pending: session.pending,
+      label: session.title || session.id,
+      description: sessionDetail(session),
+      iconPath: new vscode.ThemeIcon(sessionIcon(session)),
+      buttons: [{ iconPath: new vscode.ThemeIcon("trash"), tooltip: "Delete the session" }],
+    }));
+    if (JSON.stringify(items) === listed) return;
+    const active = picker.activeItems[0]?.id;
+    listed = JSON.stringify(items);
+    picker.items = items;
+    if (active) picker.activeItems = items.filter(({ id }) => id === active);
+  };
+  const listener = conversation.onDidChange(fill);
+  picker.placeholder = conversation.sessions.length > 0 ? "Open a session" : "This folder has no session yet";
+  picker.onDidHide(() => vscode.Disposable.from(listener, picker).dispose());
+  picker.onDidAccept(() => {
+    const [item] = picker.selectedItems;
+    picker.hide();
+    if (item) void attempt(() => Promise.all([conversation.open(item.id), opened()]));
+  });
+  picker.onDidTriggerItemButton(({ item }) =>
+    attempt(async () => {
+      await confirm(`Delete “${item.label}”?`, item.pending > 0 ? `Its draft of ${count(item.pending, "hunk")} goes with it.` : "Your files stay as they are.", "Delete");
+      await conversation.server.request("emend/deleteSession", { session: item.id });
+      await conversation.refresh();
+    }),
+  );
+  fill();
+  picker.show();
+}
+
+/** Hands a key to `emend config set-key` on its input, so that the terminal has it too and no setting holds it. */
+export async function setKey(provider?: string): Promise<void> {
+  provider ??= (await pick(["gemini", "anthropic", "openai", "compatible"].map((label) => ({ label })), "The provider that the key is for")).label;
+  const key = await vscode.window.showInputBox({ title: `API key for ${provider}`, prompt: "Emend keeps it in the system's keyring, or in an encrypted file.", password: true, ignoreFocusOut: true });
+  if (!key) throw new vscode.CancellationError();
+  const { command, cwd } = program();
+  const saving = promisify(execFile)(command, ["config", "set-key", provider], { cwd });
+  saving.child.stdin?.on("error", () => undefined).end(`${key}\n`); // the exit code says what went wrong
+  await saving;
+  hint(`saved the key for ${provider}`);
+}

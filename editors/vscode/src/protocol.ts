@@ -1,0 +1,223 @@
+// The server's custom methods, as docs/protocol.md describes them. Only the fields in use are listed.
+
+export type Mode = "act" | "plan";
+
+export interface Choice {
+  mode?: Mode;
+  provider?: string;
+  model?: string;
+  reasoning?: string;
+}
+
+export interface Attachment {
+  kind: "selection" | "file" | "diagnostic" | "input";
+  uri?: string;
+  path?: string;
+  /** Lines count from 1, and include the end. */
+  startLine?: number;
+  endLine?: number;
+  text?: string;
+}
+
+export interface Task extends Choice {
+  prompt: string;
+  session?: string;
+  context?: Attachment[];
+  images?: string[];
+  redact?: boolean;
+  fix?: boolean;
+}
+
+export interface Hunk {
+  id: string;
+  uri: string;
+  path: string;
+  from?: string;
+  kind: "edit" | "create" | "delete" | "move" | "mode";
+  state: "pending" | "conflict" | "unsaved";
+  /** The first line that it replaces, from 1. An insertion goes before this line. */
+  line: number;
+  old: string[];
+  new: string[];
+  binary?: boolean;
+}
+
+export interface Flag {
+  kind: string;
+  hunk?: string;
+  path: string;
+  text: string;
+}
+
+export interface Draft {
+  session: string;
+  hunks: Hunk[];
+  flags: Flag[];
+}
+
+export interface Selection {
+  session: string;
+  hunks?: string[];
+  paths?: string[];
+}
+
+export interface Call {
+  id: string;
+  tool?: string;
+  title?: string;
+  effect?: string;
+  paths?: string[];
+  command?: string;
+  where?: string;
+}
+
+export interface Approval {
+  id: string;
+  kind: "call" | "edit" | "server";
+  call: Call;
+  question: string;
+  options: { answer: string; label: string }[];
+}
+
+export interface Question extends Approval {
+  session: string;
+}
+
+export interface Verdict {
+  status: string;
+  summary: string;
+  text: string;
+  stale?: boolean;
+}
+
+export interface State {
+  drafts: Draft[];
+  /** By URI, the version of the document that the hunks' lines fit. */
+  versions: Record<string, number>;
+  questions: Question[];
+  verdicts: Record<string, Verdict>;
+  running: string[];
+}
+
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead?: number;
+}
+
+export interface Spend {
+  usage: Usage;
+  cost?: number;
+}
+
+export interface Status extends Choice {
+  trusted: boolean;
+  trustQuestion: string;
+  logFile: string;
+  carryOutPrompt: string;
+  ready?: boolean;
+  window?: number;
+  context?: number;
+  spend?: Spend;
+  sandbox?: { name: string; confined: boolean; openings?: string[]; caveats?: string[] };
+  sandboxError?: string;
+}
+
+export interface Session {
+  id: string;
+  title: string;
+  updated: string;
+  status: string;
+  holder?: string;
+  pending: number;
+}
+
+export interface ModelOption {
+  provider: string;
+  model: string;
+  levels: string[];
+  window: number;
+  ready: boolean;
+}
+
+export interface Completion {
+  text: string;
+  detail?: string;
+}
+
+export interface Exit {
+  code?: number;
+  ended?: string;
+  sandbox: string;
+}
+
+export interface Todo {
+  text: string;
+  status: "pending" | "in_progress" | "completed";
+}
+
+export interface End extends Spend {
+  status: string;
+  error?: string;
+  answer: string;
+  overruled?: boolean;
+  carryOut?: boolean;
+  files: string[];
+  verdict?: { status: string } | null;
+  millis: number;
+}
+
+export interface Event {
+  session: string;
+  seq: number;
+  type: string;
+  agent?: string;
+  text?: string;
+  thinking?: boolean;
+  call?: Call;
+  outcome?: string;
+  exit?: Exit;
+  approval?: Approval;
+  answer?: { id: string; answer: string; reason?: string };
+  hunks?: { path: string; added: number; removed: number }[];
+  files?: string[];
+  todos?: Todo[];
+  check?: { name: string; command: string; on?: string };
+  result?: { name: string; command: string; on?: string; outcome: string; exit?: Exit; output?: string };
+  end?: End;
+}
+
+/** What `data.kind` of an error can be. */
+export type ErrorKind = "untrusted" | "key" | "secret" | "busy" | "idle" | "conflict" | "branch" | "noSession" | "answered" | "nothing";
+
+type Started = { session: string };
+
+/** Each request's parameters and result. */
+export interface Requests {
+  "emend/task": [Task, Started];
+  "emend/steer": [{ session: string; text: string; redact?: boolean }, unknown];
+  "emend/cancel": [{ session?: string }, unknown];
+  "emend/verify": [{ session?: string }, Started];
+  "emend/compact": [{ session?: string }, Started];
+  "emend/trust": [object, unknown];
+  "emend/subscribe": [{ session: string; after?: number }, unknown];
+  "emend/unsubscribe": [{ session: string }, unknown];
+  "emend/sessions": [object, Session[]];
+  "emend/deleteSession": [{ session: string }, unknown];
+  "emend/status": [Choice & { session?: string }, Status];
+  "emend/models": [object, ModelOption[]];
+  "emend/complete": [{ prefix: string }, Completion[]];
+  "emend/draft": [{ session: string }, Draft];
+  "emend/preview": [{ session: string; path: string }, { before: string; after: string }];
+  "emend/accept": [Selection & { anyBranch?: boolean }, { install?: string[] }];
+  "emend/reject": [Selection & { reason?: string }, unknown];
+  "emend/undo": [{ session?: string; anyBranch?: boolean }, unknown];
+  "emend/answer": [{ session: string; id: string; answer: string; reason?: string }, unknown];
+  "emend/report": [{ session?: string }, { text: string }];
+  "workspace/executeCommand": [{ command: string; arguments: unknown[] }, Partial<Started> | null];
+}
+
+export interface Notifications {
+  "emend/event": Event;
+  "emend/state": State;
+}

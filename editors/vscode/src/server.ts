@@ -1,0 +1,139 @@
+import * as vscode from "vscode";
+import { type LanguageClient, State as ClientState } from "vscode-languageclient/node";
+import { createClient } from "./client";
+import { confirm, describe, kindOf } from "./notify";
+import type { Problem } from "./panel/messages";
+import type { Event, Hunk, Notifications, Requests, State } from "./protocol";
+import { program } from "./settings";
+
+const idle: State = { drafts: [], versions: {}, questions: [], verdicts: {}, running: [] };
+const crashLimit = 4;
+const crashWindow = 3 * 60_000;
+
+/** A hunk that waits for a decision, and whose it is. */
+export interface Pending {
+  server: Server;
+  session: string;
+  hunk: Hunk;
+  uri: vscode.Uri;
+}
+
+/** One workspace folder's `emend lsp`, and the state that it last sent. */
+export class Server {
+  state = idle;
+  problem?: Problem;
+
+  private readonly changed = new vscode.EventEmitter<void>();
+  private readonly connected = new vscode.EventEmitter<void>();
+  private readonly events = new vscode.EventEmitter<Event>();
+  readonly onDidChange = this.changed.event;
+  readonly onDidConnect = this.connected.event;
+  readonly onEvent = this.events.event;
+
+  private client?: LanguageClient;
+  private starting = Promise.resolve();
+  private crashes: number[] = [];
+
+  constructor(
+    readonly folder: vscode.WorkspaceFolder,
+    private readonly log: vscode.LogOutputChannel,
+    private readonly allow: string[],
+  ) {}
+
+  /** Starts the server, in place of any that runs. */
+  restart(): Promise<void> {
+    return (this.starting = this.stop().then(() => this.start()));
+  }
+
+  stop(): Promise<void> {
+    return (this.starting = this.starting.then(async () => {
+      const client = this.client;
+      this.client = undefined;
+      if (client?.isRunning()) await client.stop(10_000).catch((error: unknown) => this.log.warn(describe(error)));
+    }));
+  }
+
+  private async start(): Promise<void> {
+    this.crashes = [];
+    this.reset();
+    if (!vscode.workspace.isTrusted) return this.reset({ kind: "restricted", text: "Emend does not start in Restricted Mode." });
+    const client = createClient(this.folder, this.log, this.allow, () => this.crashed());
+    const on = <M extends keyof Notifications>(method: M, handle: (params: Notifications[M]) => void): unknown => client.onNotification(method, handle);
+    on("emend/event", (event) => this.events.fire(event));
+    on("emend/state", (state) => {
+      this.state = state;
+      this.changed.fire();
+    });
+    client.onDidChangeState(({ newState }) => newState === ClientState.Running && this.connected.fire());
+    try {
+      await client.start();
+      this.client = client;
+    } catch (error) {
+      const { command } = program();
+      this.reset(
+        /ENOENT/.test(describe(error))
+          ? { kind: "missing", text: `The program “${command}” was not found. Run “make install” in Emend's repository, or name the program in the setting emend.path.` }
+          : { kind: "stopped", text: `“${command} lsp” did not start. ${describe(error)}` },
+      );
+    }
+  }
+
+  private crashed(): boolean {
+    if (!this.client) return false; // it never ran, so another try would end the same way
+    this.crashes = [...this.crashes.filter((time) => Date.now() - time < crashWindow), Date.now()];
+    const again = this.crashes.length < crashLimit;
+    this.reset(again ? undefined : { kind: "stopped", text: `The server stopped ${crashLimit} times in three minutes. Your draft is safe, and is back when it runs again.` });
+    return again;
+  }
+
+  private reset(problem?: Problem): void {
+    this.state = idle;
+    this.problem = problem;
+    this.changed.fire();
+  }
+
+  async request<M extends keyof Requests>(method: M, params: Requests[M][0]): Promise<Requests[M][1]> {
+    await this.starting;
+    if (this.problem || !this.client) throw new Error(this.problem?.text ?? "Emend is not running");
+    return this.client.sendRequest(method, params);
+  }
+
+  /** Makes a request for the user, who is asked about each refusal that a yes can lift. */
+  async ask<M extends keyof Requests>(method: M, params: Requests[M][0]): Promise<Requests[M][1]> {
+    try {
+      return await this.request(method, params);
+    } catch (error) {
+      switch (kindOf(error)) {
+        case "untrusted":
+          await confirm(`Trust ${this.folder.uri.fsPath}?`, (await this.request("emend/status", {})).trustQuestion, "Trust");
+          await this.trust();
+          return this.ask(method, params);
+        case "secret":
+          await confirm("Send it with the secret replaced?", describe(error), "Send Redacted");
+          return this.ask(method, { ...params, redact: true });
+        case "branch":
+          await confirm("Change the files on this branch?", describe(error), "Continue");
+          return this.ask(method, { ...params, anyBranch: true });
+        default:
+          throw error;
+      }
+    }
+  }
+
+  async trust(): Promise<void> {
+    await this.request("emend/trust", {});
+    this.connected.fire();
+  }
+
+  pending(drafts = this.state.drafts): Pending[] {
+    return drafts.flatMap(({ session, hunks }) =>
+      hunks.filter((hunk) => hunk.state !== "unsaved").map((hunk) => ({ server: this, session, hunk, uri: vscode.Uri.parse(hunk.uri) })),
+    );
+  }
+
+  /** Whether the hunks' lines were worked out for the document as it is now. */
+  fits(document: vscode.TextDocument): boolean {
+    const known = Object.entries(this.state.versions).find(([uri]) => vscode.Uri.parse(uri).toString() === document.uri.toString());
+    return known ? known[1] === document.version : !document.isDirty;
+  }
+}

@@ -1,0 +1,52 @@
+import * as vscode from "vscode";
+import type { Folders } from "./folders";
+import { attempt } from "./notify";
+import type { Panel } from "./panel/panel";
+import { count } from "./words";
+
+function summary(folders: Folders): { text: string; tooltip: string; background?: string } {
+  const servers = folders.all.map(({ server }) => server);
+  const problem = servers.find((server) => server.problem)?.problem;
+  const { length } = folders.pending();
+  if (problem) return { text: "$(warning) Emend", tooltip: problem.text };
+  if (servers.some(({ state }) => state.questions.length > 0)) {
+    return { text: "$(question) Emend: waiting for you", tooltip: "A turn is waiting for your answer", background: "statusBarItem.warningBackground" };
+  }
+  if (servers.some(({ state }) => state.running.length > 0)) return { text: "$(loading~spin) Emend: working", tooltip: "A turn is running" };
+  if (length > 0) return { text: `$(diff) Emend: ${count(length, "hunk")}`, tooltip: `${count(length, "hunk")} to review` };
+  return { text: "Emend", tooltip: "Start a task" };
+}
+
+/** Shows the servers' state outside the panel: in the status bar, in menus, and by a notice when a question is hidden. */
+export function showStatus(folders: Folders, panel: Panel): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem("emend", vscode.StatusBarAlignment.Right, 100);
+  item.name = "Emend";
+  item.command = "emend.focus";
+  let announced = new Set<string>();
+  let listed = "";
+
+  const announce = (): void => {
+    const questions = folders.all.flatMap((conversation) => conversation.server.state.questions.map((question) => ({ conversation, ...question })));
+    for (const { conversation, session, id } of questions) {
+      // A question of a session that is not open here belongs to the terminal that runs it.
+      if (announced.has(id) || session !== conversation.session || (panel.visible && conversation === folders.current)) continue;
+      void vscode.window.showInformationMessage("Emend is waiting for your answer.", "Show").then((chosen) => chosen && attempt(() => folders.choose(conversation).open(session).then(() => panel.focus())));
+    }
+    announced = new Set(questions.map(({ id }) => id));
+  };
+
+  const update = (): void => {
+    const { text, tooltip, background } = summary(folders);
+    Object.assign(item, { text, tooltip, backgroundColor: background && new vscode.ThemeColor(background) });
+    announce();
+    // A remote window's resourcePath is the URI's path, and a local one's is the system's spelling.
+    const paths = [...new Set(folders.pending().flatMap(({ uri }) => [uri.path, uri.fsPath]))];
+    if (paths.join("\n") === listed) return;
+    listed = paths.join("\n");
+    void vscode.commands.executeCommand("setContext", "emend.draftPaths", paths);
+    void vscode.commands.executeCommand("setContext", "emend.hasHunks", paths.length > 0);
+  };
+  update();
+  item.show();
+  return vscode.Disposable.from(item, folders.onDidChangeState(update));
+}

@@ -1,0 +1,26 @@
+// Wording that the extension and its panel share.
+import type { Session } from "./protocol";
+
+export function count(n: number, noun: string): string {
+  return `${n} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+export function tokens(n: number): string {
+  return new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format(n);
+}
+
+function age(time: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : new Date(time).toLocaleDateString();
+}
+
+export function sessionIcon({ status, pending }: Session): string {
+  if (status === "running") return "play-circle";
+  return pending > 0 ? "diff" : "comment";
+}
+
+export function sessionDetail({ status, pending, updated }: Session): string {
+  return [status !== "done" && status, pending > 0 && `${count(pending, "hunk")} to review`, status !== "running" && age(updated)].filter(Boolean).join(" · ");
+}

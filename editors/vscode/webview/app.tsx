@@ -1,0 +1,91 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { View } from "../src/panel/messages";
+import type { Session, Status } from "../src/protocol";
+import { sessionDetail, sessionIcon, tokens } from "../src/words";
+import { QuestionCard, Setup } from "./cards";
+import { Composer } from "./composer";
+import { Icon } from "./controls";
+import { Changes, Plan } from "./dock";
+import { EntryView, spent } from "./entries";
+import { send } from "./host";
+import type { Transcript } from "./transcript";
+
+function Sessions({ sessions, view }: { sessions: Session[]; view: View }): VNode {
+  return (
+    <ul class="sessions" aria-label="Sessions">
+      {sessions.map((session) => (
+        <li key={session.id} class="row">
+          <button type="button" class="plain" title={session.title} onClick={() => send({ type: "open", session: session.id })}>
+            <Icon name={sessionIcon(session)} />
+            <span class="name">{session.title || session.id}</span>
+            {view.questions.some((question) => question.session === session.id) ? <span class="aside warn">waiting for you</span> : <span class="aside">{sessionDetail(session)}</span>}
+          </button>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Welcome({ view }: { view: View }): VNode {
+  return (
+    <div class="welcome">
+      <p>Describe a change. Emend tests it before it touches your files, and you take it hunk by hunk.</p>
+      {view.sessions.length > 0 && <h2 class="phase">Sessions</h2>}
+      <Sessions sessions={view.sessions} view={view} />
+    </div>
+  );
+}
+
+function Footer({ status: { sandbox, sandboxError, spend, context, window } }: { status: Status }): VNode {
+  const confined = sandbox?.confined && !sandboxError;
+  const about = sandboxError ?? (confined ? [...(sandbox.openings ?? []).map((opening) => `Open to ${opening}.`), ...(sandbox.caveats ?? [])].join("\n") : "Commands ask first, and run unconfined.");
+  return (
+    <footer class="row">
+      {(sandbox?.name || sandboxError) && <span class={confined ? "aside" : "aside warn"} title={about}>{confined ? `${sandbox.name} sandbox` : "no sandbox"}</span>}
+      <span class="gap" />
+      {spend && spend.usage.input > 0 && <span class="name" title="This session's tokens and cost">{spent(spend)}</span>}
+      {context && window ? <span class="aside" title={`The conversation fills ${tokens(context)} of ${tokens(window)} tokens`}>{Math.ceil((100 * context) / window)}% full</span> : null}
+    </footer>
+  );
+}
+
+export function App({ view, transcript }: { view: View; transcript: Transcript }): VNode {
+  const scroller = useRef<HTMLElement>(null);
+  // The transcript follows new text until the user scrolls up from its end.
+  const pinned = useRef({ on: true, top: 0 });
+  const follow = (): void => {
+    if (pinned.current.on && scroller.current) scroller.current.scrollTop = scroller.current.scrollHeight;
+  };
+  const scrolled = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement): void => {
+    const { on, top } = pinned.current;
+    pinned.current = { on: scrollHeight - scrollTop - clientHeight < 8 || (on && scrollTop >= top), top: scrollTop };
+  };
+  useLayoutEffect(() => void (pinned.current.on = true), [view.session]);
+  useLayoutEffect(follow);
+
+  const questions = view.questions.filter(({ session }) => session === view.session);
+  const elsewhere = view.sessions.filter(({ id, pending, status }) => view.session && id !== view.session && (pending > 0 || status === "running"));
+  const last = transcript.entries.findLast((entry) => entry?.kind === "end" || entry?.kind === "task");
+  const ended = !view.running && last?.kind === "end" ? last.end : undefined;
+  return (
+    <>
+      {elsewhere.length > 0 && <nav><Sessions sessions={elsewhere} view={view} /></nav>}
+      <main ref={scroller} tabIndex={0} aria-label="Conversation" onScroll={(event) => scrolled(event.currentTarget)}>
+        {!view.session && !view.problem && <Welcome view={view} />}
+        <div key={view.session}>{transcript.entries.map((entry, i) => entry && <EntryView key={i} entry={entry} />)}</div>
+        {ended?.carryOut && <div class="buttons"><button type="button" class="primary" onClick={() => send({ type: "carryOut" })}>Carry This Out</button></div>}
+        {view.running && questions.length === 0 && <p class="note"><Icon name="loading" /><span>Working</span></p>}
+        {questions.map((question) => <QuestionCard key={question.id} question={question} />)}
+        <Setup view={view} />
+      </main>
+      <div class="dock">
+        {transcript.todos.length > 0 && <Plan todos={transcript.todos} />}
+        <Changes view={view} />
+      </div>
+      {view.folder && <Composer view={view} prompts={() => transcript.prompts} onSend={() => (pinned.current.on = true)} />}
+      {view.status && <Footer status={view.status} />}
+      <div class="spoken" role="status">{questions[0]?.question ?? (view.running ? "Working" : ended && `The turn ended: ${ended.status}`)}</div>
+    </>
+  );
+}

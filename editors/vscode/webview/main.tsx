@@ -1,0 +1,17 @@
+import "@vscode/codicons/dist/codicon.css";
+import "./controls.css";
+import "./panel.css";
+import { render } from "preact";
+import { App } from "./app";
+import { listen, send } from "./host";
+import { Transcript } from "./transcript";
+
+let transcript = new Transcript();
+
+listen((message) => {
+  if (message.type !== "update") return;
+  if (message.replace) transcript = new Transcript();
+  message.events.forEach((event) => transcript.add(event));
+  render(<App view={message.view} transcript={transcript} />, document.body);
+});
+send({ type: "ready" });
