@@ -66,6 +66,7 @@ bench-peers: build
 	EMEND='$(CURDIR)/bin/emend' python3 -B test/bench/race.py emend claude codex gemini opencode
 
 eval: build
+	@sh test/setup.sh demo && sh test/setup.sh vscode
 	go run ./test/eval -emend bin/emend $(EVAL)
 
 dist: build vsix

@@ -72,15 +72,16 @@ test)
 		gnome-keyring-daemon=gnome-keyring dbus-run-session=dbus chromium=chromium pg_config=postgresql cargo=cargo python3=python3-venv
 	forge 'nvim>=0.11' nvim
 	forge 'helix=25.07' hx
-	forge 'code-server' code-server
+	forge 'code-server=4.114' code-server
 	node_packages test/node
+	node_packages editors/vscode
 	;;
 lint)
 	system luacheck=lua-check
 	forge 'golangci-lint>=2' golangci-lint
 	forge 'nvim>=0.11' nvim
 	forge lua-language-server lua-language-server
-	forge ruff ruff
+	forge ruff=0.16 ruff
 	forge shellcheck shellcheck
 	node_packages editors/vscode
 	node_packages test/node
