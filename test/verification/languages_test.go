@@ -8,7 +8,6 @@ import (
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/test/harness"
-	"emend/test/testenv"
 )
 
 func TestAPassIsProvenAndGoesStale(t *testing.T) {
@@ -131,9 +130,8 @@ func TestAKillInMidCheckThenResume(t *testing.T) {
 	inEachLanguage(t, func(t *testing.T, l language) {
 		p := l.open(t)
 		slow := l.command("double") + " && sleep 300"
-		process := p.Start(p.Command(append([]string{"run", "Make double double"}, p.flags([]any{l.fix(), claim, l.writeTest(), submit(slow)})...)...))
-		process.Await(slow)
-		testenv.Wait(t, "the check to start", func() bool { return len(harness.Of(p.Events(), session.CheckStarted)) > 0 })
+		process := p.Start(p.Command(append([]string{"run", "Make double double"}, p.flags([]any{l.fix(), claim, l.writeTest(), submit(slow)}, "--json")...)...))
+		process.Await(session.CheckStarted)
 		process.Kill()
 		if v := harness.JSON[session.Report](p.Run("report", "--json").Want(0)).Verdict; v != nil {
 			t.Fatalf("a verdict from a check that never ended: %s", v.Text())

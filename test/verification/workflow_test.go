@@ -164,6 +164,7 @@ func TestAConfigurationAsWindowsSavesIt(t *testing.T) {
 		saved.Write([]byte{byte(r), byte(r >> 8)})
 	}
 	p := open(t, map[string]string{"rexa.verify.json": saved.String(), "a b/mon café": ""})
+	p.task([]any{"Nothing to do."}).Want(0)
 	p.Run("verify").Want(0)
 	equal(t, "name", p.verdict(verify.Passed).Checks[0].Name, "café")
 
@@ -220,10 +221,9 @@ func TestAnEditDuringTheChecksIsNoPass(t *testing.T) {
 	p := open(t)
 	goAhead := filepath.Join(p.Home, "go-ahead")
 	waiting := "until test -f '" + goAhead + "'; do sleep 0.05; done"
-	flags := p.flags([]any{py.fix(), claim, submit(waiting)}, append([]string{"--edits", "verified"}, unconfined...)...)
+	flags := p.flags([]any{py.fix(), claim, submit(waiting)}, append([]string{"--json", "--edits", "verified"}, unconfined...)...)
 	process := p.Start(p.Command(append([]string{"run", "Make double double"}, flags...)...))
-	process.Await("until test")
-	testenv.Wait(t, "the check to start", func() bool { return len(harness.Of(p.Events(), session.CheckStarted)) > 0 })
+	process.Await(session.CheckStarted)
 	p.Write(map[string]string{"mine.py": "x = 1\n"})
 	testenv.Write(t, p.Home, map[string]string{"go-ahead": ""})
 	process.Wait().Want(4, "changed while")
