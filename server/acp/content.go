@@ -1,0 +1,165 @@
+package acp
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"mime"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"emend/server"
+	"emend/workspace/text"
+)
+
+// A request is a prompt's blocks, turned into a task.
+type request struct {
+	server.Task
+	pasted string // a private folder that holds the pasted images until the prompt ends
+}
+
+func (r *request) discard() error {
+	if r.pasted == "" {
+		return nil
+	}
+	return os.RemoveAll(r.pasted)
+}
+
+func (t *thread) parse(r *request, blocks []sdk.ContentBlock) error {
+	for i, b := range blocks {
+		var err error
+		switch {
+		case b.Text != nil:
+			if i > 0 && blocks[i-1].Text != nil {
+				r.Prompt += "\n"
+			}
+			r.Prompt += b.Text.Text
+		case b.Image != nil:
+			err = r.paste(b.Image.Data, b.Image.MimeType)
+		case b.ResourceLink != nil:
+			t.link(r, b.ResourceLink.Uri)
+		case b.Resource != nil && b.Resource.Resource.TextResourceContents != nil:
+			t.embed(r, b.Resource.Resource.TextResourceContents)
+		case b.Resource != nil && b.Resource.Resource.BlobResourceContents != nil:
+			blob := b.Resource.Resource.BlobResourceContents
+			kind := "binary data"
+			if blob.MimeType != nil {
+				kind = *blob.MimeType
+			}
+			err = r.paste(blob.Blob, kind)
+		default:
+			err = invalid("a prompt may hold text, images and files, but not audio or other content")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if r.Prompt = strings.TrimSpace(r.Prompt); r.Prompt == "" && len(r.Images) > 0 {
+		r.Prompt = "Look at this image."
+	}
+	if r.Prompt == "" {
+		return invalid("the task is empty; say what you want done")
+	}
+	return nil
+}
+
+func (r *request) paste(encoded, kind string) error {
+	extension := map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}[kind]
+	if extension == "" {
+		return invalid("%q cannot be sent to a model; attach text, or a PNG, JPEG, GIF or WebP image", kind)
+	}
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return invalid("the image is not valid base64: %v", err)
+	}
+	if r.pasted == "" {
+		temp, err := filepath.EvalSymlinks(os.TempDir())
+		if err == nil {
+			r.pasted, err = os.MkdirTemp(temp, "emend-pasted-")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	path := filepath.Join(r.pasted, strconv.Itoa(len(r.Images)+1)+extension)
+	r.Images = append(r.Images, path)
+	return os.WriteFile(path, data, 0o600)
+}
+
+// link names a resource in the prompt, and attaches it if it is a file.
+func (t *thread) link(r *request, uri string) {
+	a, err := t.locate(uri)
+	if err != nil {
+		r.mention(uri)
+		return
+	}
+	if info, err := os.Stat(t.spell(a.Path)); err == nil && info.IsDir() {
+		r.mention(`@"` + a.Path + `"`)
+		return
+	}
+	r.mention(a.Path)
+	if kind := mime.TypeByExtension(filepath.Ext(a.Path)); strings.HasPrefix(kind, "image/") && !strings.Contains(kind, "svg") {
+		r.Images = append(r.Images, a.Path)
+	} else {
+		r.Context = append(r.Context, a)
+	}
+}
+
+// embed takes a project's file from the view, which has the draft and the read policy, unless only the prompt holds
+// that text.
+func (t *thread) embed(r *request, c *sdk.TextResourceContents) {
+	if a, err := t.locate(c.Uri); err == nil && filepath.IsLocal(a.Path) {
+		if disk, err := text.ReadFile(t.spell(a.Path)); err == nil && (t.buffers.fs.ReadTextFile || strings.Contains(disk, plain(c.Text))) {
+			t.link(r, c.Uri)
+			return
+		}
+	}
+	r.mention(c.Uri)
+	r.Context = append(r.Context, server.Attachment{Kind: "input", Text: c.Uri + ":\n" + c.Text})
+}
+
+func (r *request) mention(name string) {
+	if !strings.HasSuffix(r.Prompt, " ") {
+		r.Prompt += " "
+	}
+	r.Prompt += name + " "
+}
+
+// locate reads a file URI, with its lines if it ends in #L10, #L10:20 or #L10-L20.
+func (t *thread) locate(uri string) (server.Attachment, error) {
+	u, err := url.Parse(uri)
+	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" {
+		return server.Attachment{}, errors.New("not a local file")
+	}
+	a := server.Attachment{Kind: "file", Path: u.Path}
+	if runtime.GOOS == "windows" {
+		a.Path = strings.TrimPrefix(a.Path, "/")
+	}
+	for _, root := range []string{t.cwd, t.Root()} {
+		if rel, err := filepath.Rel(root, a.Path); err == nil && filepath.IsLocal(rel) {
+			a.Path = filepath.ToSlash(rel)
+			break
+		}
+	}
+	if n, _ := fmt.Sscan(strings.NewReplacer("L", "", ":", " ", "-", " ").Replace(u.Fragment), &a.StartLine, &a.EndLine); n > 0 {
+		a.Kind = "selection"
+	}
+	return a, nil
+}
+
+// spell makes a path absolute, under the name that the client has for the workspace.
+func (t *thread) spell(path string) string {
+	if rel, err := filepath.Rel(t.Root(), path); err == nil && filepath.IsLocal(rel) {
+		path = rel
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(t.cwd, path)
+}

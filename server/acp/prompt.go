@@ -1,0 +1,201 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"emend/agent/session"
+	"emend/server"
+)
+
+func (a *agent) Prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptResponse, error) {
+	t, err := a.thread(p.SessionId)
+	if err != nil {
+		return sdk.PromptResponse{}, err
+	}
+	a.mu.Lock()
+	if a.life.Err() != nil {
+		a.mu.Unlock()
+		return sdk.PromptResponse{}, explain(errStopping)
+	}
+	a.prompts.Add(1)
+	a.mu.Unlock()
+	defer a.prompts.Done()
+
+	t.turn.Lock()
+	defer t.turn.Unlock()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	t.mu.Lock()
+	t.stop = stop
+	t.mu.Unlock()
+	reason, err := t.prompt(ctx, p.Prompt)
+	if ctx.Err() != nil {
+		return sdk.PromptResponse{StopReason: sdk.StopReasonCancelled}, nil
+	}
+	return sdk.PromptResponse{StopReason: reason}, explain(err)
+}
+
+func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.StopReason, error) {
+	if !t.Trusted() {
+		question := "Trust " + session.Literal(t.Root()) + "?"
+		if t.confirm(ctx, question, sdk.ToolKindOther, server.TrustQuestion, "Trust this folder", "Not now") != yes {
+			t.say("Nothing was read or sent, because this folder is not trusted.")
+			return sdk.StopReasonEndTurn, nil
+		}
+		if err := t.Trust(); err != nil {
+			return "", err
+		}
+		t.sendCommands()
+	}
+	var r request
+	defer func() { t.log(r.discard()) }()
+	if err := t.parse(&r, blocks); err != nil {
+		return "", err
+	}
+	defer t.buffers.enter(ctx, t)()
+	if err := t.refreshDraft(ctx); err != nil {
+		return "", err
+	}
+	if c, args, ok := findCommand(r.Prompt); ok {
+		return t.command(ctx, c, args)
+	}
+	return t.task(ctx, &r)
+}
+
+func (t *thread) task(ctx context.Context, r *request) (sdk.StopReason, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	first := t.stored == ""
+	if first {
+		if err := t.create(); err != nil {
+			return "", err
+		}
+	}
+	t.mu.Lock()
+	r.Session, r.Choice = t.stored, t.picked
+	t.mu.Unlock()
+	turn, err := t.Start(ctx, r.Task)
+	if secret, ok := errors.AsType[*server.SecretError](err); ok {
+		detail := fmt.Sprintf("It matches the rule %s. Nothing has been sent.", secret.Rule)
+		if t.confirm(ctx, "The prompt seems to hold a secret", sdk.ToolKindOther, detail, "Send it with the secret redacted", "Do not send") != yes {
+			t.say("The prompt was not sent.")
+			return sdk.StopReasonEndTurn, nil
+		}
+		r.Redact = true
+		turn, err = t.Start(ctx, r.Task)
+	}
+	if err != nil {
+		return "", err
+	}
+	return t.run(ctx, turn, r.pasted)
+}
+
+// run shows a turn to its end, and then offers what it leaves.
+func (t *thread) run(ctx context.Context, turn server.Turn, pasted string) (sdk.StopReason, error) {
+	kind, end, err := t.follow(ctx, turn, pasted)
+	if err != nil {
+		return "", err
+	}
+	t.sendSummary()
+	reason := sdk.StopReasonEndTurn
+	switch end.Status {
+	case session.StatusError, session.StatusInterrupted:
+		t.remind()
+		return "", errors.New(end.Error)
+	case session.StatusCancelled:
+		t.remind()
+		return sdk.StopReasonCancelled, nil
+	case session.StatusBudget:
+		reason = sdk.StopReasonMaxTurnRequests
+	case session.StatusBlocked:
+		reason = sdk.StopReasonRefusal
+	}
+	switch {
+	case end.CarryOut && t.confirm(ctx, "Carry out this plan?", sdk.ToolKindSwitchMode, "This switches to act mode.", "Carry it out", "Keep planning") == yes:
+		if err := t.pick("mode", "act"); err != nil {
+			return "", err
+		}
+		return t.task(ctx, &request{Task: server.Task{Prompt: server.CarryOutPrompt}})
+	case end.Pending > 0 && (len(end.Files) > 0 || kind == session.KindVerify):
+		return reason, t.offer(ctx)
+	}
+	t.remind()
+	return reason, nil
+}
+
+// follow streams a turn. After a cancel it reads on, so that the client has every update before the reply.
+func (t *thread) follow(ctx context.Context, turn server.Turn, pasted string) (kind string, end *session.End, err error) {
+	cancel := func() {
+		if err := t.Cancel(turn.Session); !errors.Is(err, server.ErrIdle) {
+			t.log(err)
+		}
+	}
+	defer context.AfterFunc(ctx, cancel)()
+	tr := newTranscript(t, true)
+	q := &questions{thread: t, pasted: pasted, open: map[string]context.CancelFunc{}}
+	defer q.close()
+	for e, err := range t.Follow(t.agent.life, turn.Session, turn.After) {
+		if err != nil {
+			cancel()
+			return "", nil, err
+		}
+		switch e.Type {
+		case session.TurnStarted:
+			kind = e.Setup.Kind
+		case session.ApprovalRequested:
+			q.put(ctx, tr, e)
+		case session.ApprovalAnswered:
+			q.withdraw(e.Answer.ID)
+		}
+		tr.show(e)
+		if e.End != nil {
+			return kind, e.End, nil
+		}
+	}
+	return "", nil, errStopping
+}
+
+// sendSummary gives the client the session's title and what it has used.
+func (t *thread) sendSummary() {
+	all, err := t.Sessions()
+	t.log(err)
+	for _, s := range all {
+		if s.ID == t.stored && s.Title != "" {
+			t.send(sdk.SessionUpdate{SessionInfoUpdate: &sdk.SessionSessionInfoUpdate{Title: sdk.PatchSet(s.Title)}})
+		}
+	}
+	t.mu.Lock()
+	choice := t.picked
+	t.mu.Unlock()
+	status, err := t.Status(t.agent.life, t.stored, choice)
+	if t.log(err); err == nil {
+		t.sendUsage(status)
+	}
+}
+
+func (t *thread) sendUsage(s server.Status) {
+	usage := &sdk.SessionUsageUpdate{Used: int64(s.Context), Size: int64(s.Window)}
+	if s.Spend.Cost != nil {
+		usage.Cost = &sdk.Cost{Amount: *s.Spend.Cost, Currency: "USD"}
+	}
+	t.send(sdk.SessionUpdate{UsageUpdate: usage})
+}
+
+// send outlasts a cancelled prompt. It fails only when the client has gone, which ends Serve.
+func (t *thread) send(u sdk.SessionUpdate) {
+	t.log(t.agent.conn.SessionUpdate(t.agent.life, sdk.SessionNotification{SessionId: t.id, Update: u}))
+}
+
+// say adds a paragraph of Emend's own to the answer.
+func (t *thread) say(markdown string) { t.send(sdk.UpdateAgentMessageText("\n\n" + markdown + "\n\n")) }
+
+func (t *thread) log(err error) {
+	if err != nil && t.agent.life.Err() == nil {
+		t.Logger().Warn("acp", "error", err)
+	}
+}

@@ -1,0 +1,248 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"emend/agent/session"
+	"emend/server"
+	"emend/workspace"
+	"emend/workspace/text"
+)
+
+// maxDiffs is the text that one message may carry. Escaping can make it six times as long, and a line ends at 10 MB.
+const maxDiffs = 1 << 20
+
+func (t *thread) draft() (server.Draft, error) {
+	if t.stored == "" {
+		return server.Draft{}, nil
+	}
+	return t.Draft(t.stored)
+}
+
+// refreshDraft asks the editor for the files that the draft holds.
+func (t *thread) refreshDraft(ctx context.Context) error {
+	d, err := t.draft()
+	var paths []string
+	for _, h := range d.Hunks {
+		paths = append(paths, h.Path, h.From)
+	}
+	t.refresh(ctx, paths)
+	return err
+}
+
+func (t *thread) refresh(ctx context.Context, rels []string) {
+	var paths []string
+	for _, rel := range rels {
+		paths = append(paths, filepath.Join(t.Root(), rel))
+	}
+	slices.Sort(paths)
+	t.buffers.refresh(ctx, slices.Compact(paths))
+}
+
+func inState(hunks []workspace.Hunk, states ...string) []workspace.Hunk {
+	return slices.DeleteFunc(slices.Clone(hunks), func(h workspace.Hunk) bool { return !slices.Contains(states, h.State) })
+}
+
+// diffs shows the files of these hunks, without the draft and with it. It names what a diff cannot show.
+func (t *thread) diffs(hunks []session.HunkRef) []sdk.ToolCallContent {
+	var content []sdk.ToolCallContent
+	var notes []string
+	budget, done := maxDiffs, map[string]bool{}
+	for _, h := range hunks {
+		switch h.Kind {
+		case "move":
+			notes = append(notes, "move "+h.From+" to "+h.Path)
+		case "delete", "mode":
+			notes = append(notes, h.Kind+" "+h.Path)
+		}
+		if done[h.Path] {
+			continue
+		}
+		done[h.Path] = true
+		before, after, err := t.Preview(t.stored, h.Path)
+		switch size := len(before) + len(after); {
+		case size > budget:
+			notes = append(notes, h.Path+" is too large to show here; see /diff")
+		case err != nil || before == after:
+			if h.Kind == "edit" || h.Kind == "create" {
+				notes = append(notes, h.Kind+" "+h.String())
+			}
+		case h.Kind == "create":
+			budget, content = budget-size, append(content, sdk.ToolDiffContent(t.spell(h.Path), after))
+		default:
+			budget, content = budget-size, append(content, sdk.ToolDiffContent(t.spell(h.Path), after, before))
+		}
+	}
+	return append(content, output(strings.Join(notes, "\n"))...)
+}
+
+// standing says whether the checks passed on the files as they are now. Nothing else is called verified.
+func (t *thread) standing(ctx context.Context) (verified bool, label, detail string, err error) {
+	v, err := t.Verdict(ctx, t.stored)
+	switch {
+	case err != nil || v == nil:
+		return false, "NOT verified", "No check has run on this draft.", err
+	case v.Fresh():
+		return true, "verified, " + v.Summary(), v.Text(), nil
+	}
+	return false, "NOT verified, " + v.Summary(), v.Text(), nil
+}
+
+// offer puts the draft to the user as one question, since ACP has no review by hunk.
+func (t *thread) offer(ctx context.Context) error {
+	if err := t.refreshDraft(ctx); err != nil {
+		return err
+	}
+	d, err := t.draft()
+	if err != nil {
+		return err
+	}
+	pending := inState(d.Hunks, workspace.StatePending)
+	if len(pending) == 0 {
+		t.remind()
+		return nil
+	}
+	verified, label, detail, err := t.standing(ctx)
+	if err != nil {
+		return err
+	}
+	for _, flag := range d.Flags {
+		if !strings.Contains(detail, flag.String()) {
+			detail += "\nWarning: " + flag.String()
+		}
+	}
+	for _, h := range session.Refs(inState(d.Hunks, workspace.StateConflict)) {
+		detail += "\nLeft out, because you changed the same lines: " + h.String()
+	}
+	accept := "Accept"
+	if !verified {
+		accept = "Accept without a pass"
+	}
+	// Keeping comes first among the refusals, so that a client which declines by itself loses nothing.
+	answer, settle := t.pose(ctx, fmt.Sprintf("Accept %s? (%s)", count(len(pending), "hunk"), label), sdk.ToolKindEdit,
+		append(output(detail), t.diffs(session.Refs(pending))...),
+		option("accept", accept, sdk.PermissionOptionKindAllowOnce),
+		option("keep", "Keep for later", sdk.PermissionOptionKindRejectOnce),
+		option("reject", "Reject", sdk.PermissionOptionKindRejectOnce))
+	var shown workspace.Selection
+	for _, h := range pending {
+		shown.Hunks = append(shown.Hunks, h.ID)
+	}
+	switch answer {
+	case "accept":
+		err = t.accept(ctx, shown)
+	case "reject":
+		err = t.reject(shown, "")
+	}
+	settle(answer == "accept" && err == nil)
+	if err != nil {
+		t.say(fence("", err.Error()))
+	}
+	t.remind()
+	return nil
+}
+
+func (t *thread) accept(ctx context.Context, sel workspace.Selection) error {
+	// The user may have typed while the question was open.
+	if err := t.refreshDraft(ctx); err != nil {
+		return err
+	}
+	_, label, _, err := t.standing(ctx)
+	if err != nil {
+		return err
+	}
+	var result server.Accepted
+	err = t.onAnyBranch(ctx, func(anyBranch bool) (err error) {
+		result, err = t.Accept(ctx, t.stored, sel, anyBranch)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	t.refresh(ctx, result.Unsaved) // some editors save as they write
+	d, err := t.draft()
+	if len(inState(d.Hunks, workspace.StatePending)) > 0 {
+		label = "part of a draft, NOT verified by itself"
+	}
+	lines := []string{fmt.Sprintf("Accepted %s in %s (%s).", count(len(result.Hunks), "hunk"), strings.Join(result.Files, ", "), label)}
+	for _, rel := range result.Unsaved {
+		if t.buffers.file(filepath.Join(t.Root(), rel)).unsaved {
+			lines = append(lines, "Save "+rel+" to keep the change.")
+		}
+	}
+	for _, command := range result.Install {
+		lines = append(lines, "Installed only in the sandbox, so run it yourself: "+command)
+	}
+	t.say(fence("", strings.Join(lines, "\n")))
+	return err
+}
+
+// onAnyBranch asks before it repeats an action that was refused for being on another branch.
+func (t *thread) onAnyBranch(ctx context.Context, do func(anyBranch bool) error) error {
+	err := do(false)
+	if branch, ok := errors.AsType[*workspace.BranchError](err); ok &&
+		t.confirm(ctx, "The branch has changed", sdk.ToolKindOther, fence("", branch.Error()), "Go ahead on this branch", "Leave it") == yes {
+		return errors.Join(t.refreshDraft(ctx), do(true))
+	}
+	return err
+}
+
+func (t *thread) reject(sel workspace.Selection, reason string) error {
+	hunks, err := t.Reject(t.stored, sel, reason)
+	if err == nil {
+		t.say("Rejected " + count(len(hunks), "hunk") + ".")
+	}
+	return err
+}
+
+func (t *thread) undo(ctx context.Context) error {
+	accepts, err := t.Accepts(t.stored)
+	if err != nil {
+		return err
+	}
+	if len(accepts) == 0 {
+		return server.ErrNothingToUndo
+	}
+	newest := accepts[0]
+	t.refresh(ctx, newest.Files)
+	err = t.onAnyBranch(ctx, func(anyBranch bool) error {
+		_, err := t.Undo(ctx, server.Undo{Session: t.stored, ID: newest.ID, AnyBranch: anyBranch})
+		return err
+	})
+	if err == nil {
+		t.refresh(ctx, newest.Files)
+		t.say(fence("", "Undid the change to "+strings.Join(newest.Files, ", ")+"."))
+	}
+	return err
+}
+
+func (t *thread) showDiff(sel workspace.Selection) error {
+	patch, err := t.Diff(t.stored, sel)
+	if err != nil {
+		return err
+	}
+	t.say(fence("diff", text.Clip(string(patch), maxDiffs)))
+	if len(patch) > maxDiffs {
+		t.say("The rest is in `emend diff --session " + t.stored + "`.")
+	}
+	return nil
+}
+
+// remind keeps a draft that is still waiting within reach.
+func (t *thread) remind() {
+	d, err := t.draft()
+	t.log(err)
+	if n := len(inState(d.Hunks, workspace.StatePending)); n > 0 {
+		t.say(fmt.Sprintf("The draft holds %s that your files do not. Use `/draft`, `/accept` or `/reject`, or `emend diff --session %s`.", count(n, "hunk"), t.stored))
+	}
+	if n := len(inState(d.Hunks, workspace.StateConflict)); n > 0 {
+		t.say(fmt.Sprintf("Your own edits conflict with %s of the draft. Ask for the change again, or use `/reject`.", count(n, "hunk")))
+	}
+}

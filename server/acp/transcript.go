@@ -1,0 +1,158 @@
+package acp
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"emend/agent/session"
+	"emend/workspace/text"
+)
+
+// A transcript turns events into updates. One that is not live sends only final states, so that a long history does
+// not flood the client's queue.
+type transcript struct {
+	*thread
+	live     bool
+	streamed map[string]string // by agent: what its deltas have shown of the reply under way
+	speaker  string            // the agent that spoke last
+	last     string            // the coding agent's last whole message
+	calls    map[string]*call  // the unfinished ones
+}
+
+func newTranscript(t *thread, live bool) *transcript {
+	return &transcript{thread: t, live: live, streamed: map[string]string{}, calls: map[string]*call{}}
+}
+
+func (t *transcript) show(e session.Event) {
+	switch e.Type {
+	case session.TurnStarted:
+		if t.last = ""; !t.live {
+			t.send(sdk.UpdateUserMessageText(e.Text))
+		}
+	case session.Steer:
+		t.send(sdk.UpdateUserMessageText(e.Text))
+	case session.Delta:
+		t.delta(e)
+	case session.Message:
+		t.message(e)
+	case session.Retry:
+		t.retract(e.Agent)
+		t.note(e.Text)
+	case session.Notice:
+		t.note(e.Text)
+	case session.Todo:
+		entries := []sdk.PlanEntry{}
+		for _, item := range e.Todos {
+			entries = append(entries, sdk.PlanEntry{Content: item.Text, Priority: sdk.PlanEntryPriorityMedium, Status: sdk.PlanEntryStatus(item.Status)})
+		}
+		t.send(sdk.UpdatePlan(entries...))
+	case session.Compacted:
+		t.note(fmt.Sprintf("Compacted the conversation from about %d tokens to %d.", e.Compaction.Before, e.Compaction.After))
+	case session.Accepted, session.Rejected, session.Undone:
+		if !t.live {
+			t.note(fmt.Sprintf("%s %s.", count(len(e.Hunks), "hunk"), e.Type))
+		}
+	case session.TurnEnded:
+		t.end(e.End)
+	default:
+		t.showCall(e)
+	}
+}
+
+// note shows a line that is not Markdown, and may quote a file or a server.
+func (t *transcript) note(line string) { t.say(fence("", line)) }
+
+// speak sends the coding agent's words as the answer, and those of a side phase as labelled thoughts.
+func (t *transcript) speak(agent, words string, thinking bool) {
+	if words == "" {
+		return
+	}
+	if agent != t.speaker && agent != "" {
+		words = "\n\n**" + agent + ":** " + words
+	}
+	if t.speaker = agent; thinking || agent != "" {
+		t.send(sdk.UpdateAgentThoughtText(text.Printable(words)))
+	} else {
+		t.send(sdk.UpdateAgentMessageText(text.Printable(words)))
+	}
+}
+
+func (t *transcript) delta(e session.Event) {
+	if !t.live {
+		return
+	}
+	if !e.Thinking {
+		t.streamed[e.Agent] += e.Text
+	}
+	t.speak(e.Agent, e.Text, e.Thinking)
+}
+
+// message sends what the whole reply adds to its deltas, since a chunk cannot be taken back.
+func (t *transcript) message(e session.Event) {
+	shown := t.streamed[e.Agent]
+	rest, extends := strings.CutPrefix(e.Text, shown)
+	if !extends {
+		rest, extends = strings.CutPrefix(strings.TrimSpace(e.Text), strings.TrimSpace(shown))
+	}
+	if !extends {
+		t.retract(e.Agent)
+	}
+	delete(t.streamed, e.Agent)
+	t.speak(e.Agent, rest, false)
+	if e.Agent == "" {
+		t.last = e.Text
+	}
+}
+
+func (t *transcript) retract(agent string) {
+	if t.streamed[agent] != "" {
+		t.speak(agent, "\n\n---\n\n**Disregard the unfinished reply above.**\n\n", false)
+	}
+	delete(t.streamed, agent)
+}
+
+func (t *transcript) end(end *session.End) {
+	t.finishCalls()
+	switch answer := strings.TrimSpace(end.Answer); {
+	case end.Overruled:
+		t.say("---\n\n**Emend withdraws the answer above. The result is:**\n\n" + text.Printable(answer))
+	case answer != "" && answer != strings.TrimSpace(t.last):
+		t.say(text.Printable(answer))
+	}
+	clear(t.streamed)
+	// The error that ends a live turn is the prompt's reply.
+	if end.Error != "" && (!t.live || end.Status != session.StatusError) {
+		t.note(end.Error)
+	}
+	brief := *end
+	brief.Usage.Input = 0 // the client shows usage itself
+	if report := brief.Brief(); report != "" {
+		t.note(report)
+	}
+}
+
+// fence shows s as it is, in a block that nothing in s can close.
+func fence(language, s string) string {
+	longest, run := 2, 0
+	s = text.Printable(s)
+	for _, c := range s {
+		if run++; c != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	bar := strings.Repeat("`", longest+1)
+	return bar + cmp.Or(language, "text") + "\n" + strings.TrimRight(s, "\n") + "\n" + bar
+}
+
+func prose(markdown string) sdk.ToolCallContent { return sdk.ToolContent(sdk.TextBlock(markdown)) }
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
