@@ -1,0 +1,179 @@
+-- The end of the panel: what is true now, and what waits for the user.
+local rows = require('emend.rows')
+local text = require('emend.text')
+
+local row = rows.row
+local M = {}
+
+---The panel's key for each answer. None is a key that a slip of the finger or a count would hit.
+M.answer_keys = { once = 'gy', session = 'gs', always = 'gA', deny = 'gn', stop = 'gS' }
+
+---@param key string
+---@param label string
+---@param action? emend.Action
+---@return emend.Row
+local function offer(key, label, action)
+  return row({ { ('  %-3s '):format(key), 'EmendKey' }, { text.line(label) } }, action)
+end
+
+---@param ws emend.Workspace
+---@return emend.Row[]
+local function welcome(ws)
+  if ws.session then
+    return {}
+  end
+  return {
+    row({ { 'Say what you want done.', 'EmendHeading' } }),
+    row({ { 'Your files change only when you accept.', 'EmendMuted' } }),
+    rows.blank,
+    offer('@', 'mention a file, a folder or an image'),
+    offer('/', 'run a command'),
+    offer('gp', 'switch between plan and act', { command = 'mode' }),
+    offer('gm', 'pick a model', { command = 'model' }),
+    offer('gl', 'list sessions', { command = 'sessions' }),
+    offer('g?', 'all keys', { command = 'help' }),
+  }
+end
+
+local todo_styles = {
+  completed = { '✓ ', 'EmendOk', 'EmendMuted' },
+  in_progress = { '▶ ', 'EmendBusy' },
+  pending = { '○ ', 'EmendMuted' },
+}
+
+---@param ws emend.Workspace
+---@return emend.Row[]
+local function plan(ws)
+  local list = {}
+  for i, todo in ipairs(ws.transcript.todos) do
+    local style = todo_styles[todo.status] or todo_styles.pending
+    list[1] = list[1] or row({ { 'Plan', 'EmendHeading' } })
+    list[i + 1] = row({ { '  ' .. style[1], style[2] }, { text.line(todo.text), style[3] } })
+  end
+  if ws.transcript.carry_out and not ws:running() then
+    list[#list + 1] = offer('go', 'Carry this out', { command = 'carry-out' })
+  end
+  return list
+end
+
+---@param hunks emend.Hunk[] of one file and session
+---@param foreign boolean
+---@return emend.Row
+local function file_row(hunks, foreign)
+  local first, added, removed, notes = hunks[1], 0, 0, {}
+  for _, hunk in ipairs(hunks) do
+    if hunk.kind ~= 'move' and hunk.kind ~= 'mode' and hunk.state ~= 'unsaved' then
+      added, removed = added + #hunk.new, removed + #hunk.old
+    end
+    notes[hunk.kind], notes[hunk.state], notes.flag = true, true, notes.flag or hunk.flag
+  end
+  local chunks = { { '  ' .. text.line(first.from and first.from .. ' → ' .. first.path or first.path) } }
+  vim.list_extend(chunks, rows.counts(added, removed))
+  for _, note in ipairs({
+    { notes.create, 'new', 'EmendMuted' },
+    { notes.delete, 'deleted', 'EmendMuted' },
+    { notes.mode, 'mode', 'EmendMuted' },
+    { notes.conflict, 'conflict', 'EmendError' },
+    { notes.flag, notes.flag, 'EmendWarning' },
+    { notes.unsaved, 'accepted, not saved', 'EmendWarning' },
+    { foreign, 'another session', 'EmendMuted' },
+  }) do
+    chunks[#chunks + 1] = note[1] and { '  ' .. note[2], note[3] } or nil
+  end
+  return row(chunks, { hunk = first })
+end
+
+---@param ws emend.Workspace
+---@return emend.Row[]
+local function changes(ws)
+  local files, by_name = {}, {}
+  for _, hunk in ipairs(ws.hunks) do
+    local name = hunk.session .. '/' .. hunk.path
+    if not by_name[name] then
+      by_name[name] = {}
+      files[#files + 1] = by_name[name]
+    end
+    table.insert(by_name[name], hunk)
+  end
+  local list = {}
+  for i, hunks in ipairs(files) do
+    list[1] = list[1] or row({ { 'Changes', 'EmendHeading' }, { '  ga accept · gr reject · gd diff', 'EmendMuted' } })
+    list[i + 1] = file_row(hunks, hunks[1].session ~= ws.session)
+  end
+  local verdict = ws.state.verdicts[ws.session]
+  if verdict and verdict.status ~= 'skipped' and not ws:running() then
+    local style = verdict.stale and { '!', 'EmendWarning' }
+      or ({ passed = { '✓', 'EmendOk' }, failed = { '✗', 'EmendError' } })[verdict.status]
+      or { '!', 'EmendWarning' }
+    list[#list + 1] = row({ { ('%s Verification %s'):format(style[1], text.line(verdict.summary)), style[2] } })
+    list[#list + 1] = verdict.stale and offer('gv', 'Run the checks again', { command = 'verify' }) or nil
+  end
+  return list
+end
+
+---@param ws emend.Workspace
+---@return emend.Question?
+function M.question(ws)
+  return vim.iter(ws.state.questions):find(function(question)
+    return question.session == ws.session
+  end)
+end
+
+---@param ws emend.Workspace
+---@return emend.Row[]
+local function approval(ws)
+  local question = M.question(ws)
+  if not question then
+    return ws:running() and { row({ { '… working', 'EmendBusy' }, { '  Ctrl-C cancels', 'EmendMuted' } }) } or {}
+  end
+  local list = { row({ { 'Emend needs your answer', 'EmendWarning' } }) }
+  for _, line in ipairs(rows.plain(text.lines(question.question), nil, '  ')) do
+    line.background = 'EmendCode'
+    list[#list + 1] = line
+  end
+  for _, option in ipairs(question.options) do
+    local action = { question = question, answer = option.answer }
+    list[#list + 1] = offer(M.answer_keys[option.answer] or '', option.label, action)
+  end
+  return list
+end
+
+---@param ws emend.Workspace
+---@return emend.Row[]
+local function attached(ws)
+  local names, diagnostics = {}, 0
+  for _, item in ipairs(ws.context) do
+    if item.kind == 'diagnostic' then
+      diagnostics = diagnostics + 1
+    else
+      names[#names + 1] = item.path .. (item.startLine and (':%d-%d'):format(item.startLine, item.endLine) or '')
+    end
+  end
+  names[#names + 1] = diagnostics > 0 and text.count(diagnostics, 'diagnostic') or nil
+  vim.list_extend(names, vim.tbl_map(vim.fs.basename, ws.images))
+  local chunks =
+    { { 'Attached ', 'EmendHeading' }, { text.line(table.concat(names, ', ')) }, { '  gx drops', 'EmendMuted' } }
+  return #names > 0 and { row(chunks, { command = 'detach' }) } or {}
+end
+
+---@param ws emend.Workspace
+---@return emend.Row[]
+local function problem(ws)
+  return ws.problem and rows.plain(text.lines(ws.problem), 'EmendError') or {}
+end
+
+---@param ws emend.Workspace
+---@param list emend.Row[]
+---@return emend.Row[]
+function M.append(ws, list)
+  for _, section in ipairs({ welcome, plan, changes, approval, attached, problem }) do
+    local more = section(ws)
+    list[#list + 1] = #more > 0 and #list > 0 and rows.blank or nil
+    vim.list_extend(list, more)
+  end
+  -- The cursor rests here, where <CR> answers nothing.
+  list[#list + 1] = rows.blank
+  return list
+end
+
+return M

@@ -1,0 +1,169 @@
+-- How a hunk looks in its file, as data. It touches no buffer.
+local syntax = require('emend.syntax')
+local text = require('emend.text')
+
+local M = {}
+
+---@class emend.Mark
+---@field row integer from 0
+---@field col integer
+---@field options vim.api.keyset.set_extmark
+
+---@class emend.Page what the marks must fit
+---@field lines integer
+---@field width integer the columns for text
+---@field tabstop integer
+---@field language? string
+
+---@param line string
+---@param index integer
+---@return boolean
+local function in_word(line, index)
+  return line:find('^[%w_\128-\255]', index) ~= nil
+end
+
+---The part of each line that differs, in whole words, or nil if that is most of it.
+---@param old string
+---@param new string
+---@return { from: integer, old: integer, new: integer }?
+local function changed_words(old, new)
+  local head, tail, most = 0, 0, math.min(#old, #new)
+  while head < most and old:byte(head + 1) == new:byte(head + 1) do
+    head = head + 1
+  end
+  while head > 0 and in_word(old, head) and (in_word(old, head + 1) or in_word(new, head + 1)) do
+    head = head - 1
+  end
+  while tail < most - head and old:byte(-tail - 1) == new:byte(-tail - 1) do
+    tail = tail + 1
+  end
+  while tail > 0 and in_word(old, #old - tail + 1) and (in_word(old, #old - tail) or in_word(new, #new - tail)) do
+    tail = tail - 1
+  end
+  return 2 * (head + tail) > math.max(#old, #new) and { from = head, old = #old - tail, new = #new - tail } or nil
+end
+
+---Virtual lines do not wrap or expand tabs, so this does both: all of what is to be accepted must be readable.
+---@param out table[] the virtual lines so far
+---@param line string
+---@param spans emend.Span[]
+---@param background string
+---@param page emend.Page
+local function add_virtual(out, line, spans, background, page)
+  local groups = {} ---@type table<integer, string>
+  for _, span in ipairs(spans) do
+    for byte = span.from + 1, span.to do
+      groups[byte] = span.group
+    end
+  end
+  local chunks, column = {}, 0
+  local function finish()
+    chunks[#chunks + 1] = { (' '):rep(math.max(vim.o.columns - column, 0)), background }
+    out[#out + 1], chunks, column = chunks, {}, 0
+  end
+  for byte, char in line:gmatch('()(.[\128-\191]*)') do
+    if char == '\t' then
+      char = (' '):rep(page.tabstop - column % page.tabstop)
+    elseif char:find('^[%z\1-\31\127]') then
+      char = '^' .. string.char(bit.bxor(char:byte(), 64))
+    end
+    local width = char:byte() < 128 and #char or vim.api.nvim_strwidth(char)
+    if column + width > page.width then
+      finish()
+    end
+    local last = chunks[#chunks]
+    if last and last[2][2] == groups[byte] then
+      last[1] = last[1] .. char
+    else
+      chunks[#chunks + 1] = { char, { background, groups[byte] } }
+    end
+    column = column + width
+  end
+  finish()
+end
+
+---What a hunk does, in words.
+---@param hunk emend.Hunk
+---@return string
+function M.describe(hunk)
+  local binary = hunk.binary and 'binary ' or ''
+  return text.line(({
+    create = ('new %sfile'):format(binary),
+    delete = ('deletes this %sfile'):format(binary),
+    move = ('moves %s to %s'):format(hunk.from, hunk.path),
+    mode = ('%s → %s'):format(hunk.old[1], hunk.new[1]),
+    edit = hunk.binary and 'changes this binary file' or '',
+  })[hunk.kind])
+end
+
+---@param hunk emend.Hunk
+---@param position string such as "2/5"
+---@return [string, string][]
+function M.label(hunk, position)
+  if hunk.state == 'unsaved' then
+    return { { '  accepted, not saved', 'EmendMuted' } }
+  end
+  local label = { { vim.trim(('Emend %s %s'):format(position, M.describe(hunk))), 'EmendLabel' } }
+  label[1][1] = '  ' .. label[1][1]
+  label[#label + 1] = hunk.state == 'conflict' and { ' conflicts with your text', 'EmendError' } or nil
+  label[#label + 1] = hunk.flag and { ' ' .. hunk.flag, 'EmendWarning' } or nil
+  return label
+end
+
+---The marks of one hunk. The first is its anchor, which spans the lines that count as being on it.
+---@param hunk emend.Hunk
+---@param position string
+---@param page emend.Page
+---@return emend.Mark[]
+function M.of(hunk, position, page)
+  local pending, edit = hunk.state == 'pending', hunk.kind == 'edit'
+  local removed = pending and (edit or hunk.kind == 'delete') and #hunk.old or 0
+  local first = math.min(hunk.line, page.lines) - 1
+  local last = math.min(first + math.max(removed, 1), page.lines) - 1
+  local sign = hunk.state == 'conflict' and { '!', 'EmendError' } or removed > 0 and { '-', 'EmendMinus' } or {}
+  local marks = {
+    {
+      row = first,
+      col = 0,
+      options = {
+        end_row = last,
+        virt_text = M.label(hunk, position),
+        hl_mode = 'combine',
+        sign_text = sign[1],
+        sign_hl_group = sign[2],
+      },
+    },
+  }
+  if removed > 0 then
+    marks[2] = {
+      row = first,
+      col = 0,
+      options = { end_row = last + 1, hl_group = 'EmendRemoved', hl_eol = true, priority = 150 },
+    }
+  end
+  if hunk.state == 'unsaved' or #hunk.new == 0 or not (edit or hunk.kind == 'create') then
+    return marks
+  end
+  local virtual, spans = {}, syntax.spans(hunk.new, page.language)
+  for i, line in ipairs(hunk.new) do
+    local words = removed == #hunk.new and removed <= 3 and changed_words(hunk.old[i], line)
+    if words then
+      table.insert(spans[i], { from = words.from, to = words.new, group = 'EmendAddedText' })
+      marks[#marks + 1] = {
+        row = math.min(first + i - 1, last),
+        col = words.from,
+        options = {
+          end_col = words.old,
+          hl_group = 'EmendRemovedText',
+          priority = 151,
+        },
+      }
+    end
+    add_virtual(virtual, line, spans[i], pending and 'EmendAdded' or 'EmendConflict', page)
+  end
+  local above = pending and removed == 0 and hunk.line <= page.lines
+  marks[#marks + 1] = { row = last, col = 0, options = { virt_lines = virtual, virt_lines_above = above } }
+  return marks
+end
+
+return M

@@ -1,0 +1,285 @@
+-- The side panel: the conversation above, the prompt below.
+local config = require('emend.config')
+local footer = require('emend.footer')
+local rows = require('emend.rows')
+local status = require('emend.status')
+local text = require('emend.text')
+
+local api = vim.api
+local namespace = api.nvim_create_namespace('emend.panel')
+local M = {}
+
+local PROMPT_HEIGHT = 3
+
+local shown ---@type emend.Workspace?
+local bufs = {} ---@type { chat?: integer, prompt?: integer }
+local drawn = {} ---@type emend.Row[]
+
+---@param name 'chat'|'prompt'
+---@return integer?
+local function window(name)
+  local win = bufs[name] and vim.fn.bufwinid(bufs[name]) or -1
+  return win ~= -1 and win or nil
+end
+
+---@param ws emend.Workspace
+---@return boolean
+function M.shows(ws)
+  return shown == ws and window('chat') ~= nil
+end
+
+---What a line stands for, if the current buffer is the conversation.
+---@param line? integer the cursor's, if not given
+---@return emend.Action?
+function M.action(line)
+  local row = api.nvim_get_current_buf() == bufs.chat and drawn[line or vim.fn.line('.')]
+  return row and row.action or nil
+end
+
+---The question as it is on the screen, so that a key never answers one that the user has not been shown.
+---@return emend.Question?
+function M.question()
+  for i = #drawn, 1, -1 do
+    if drawn[i].action and drawn[i].action.question then
+      return drawn[i].action.question
+    end
+  end
+  return nil
+end
+
+---@param win integer
+local function to_end(win)
+  api.nvim_win_call(win, function()
+    vim.fn.winrestview({ lnum = vim.fn.line('$'), col = 0 })
+    local lines = api.nvim_win_get_height(win) - 1
+    local top = vim.fn.line('$')
+    while top > 1 and api.nvim_win_text_height(win, { start_row = top - 2 }).all <= lines do
+      top = top - 1
+    end
+    vim.fn.winrestview({ topline = top })
+  end)
+end
+
+---Scrolls the conversation to its end, where it follows what comes.
+function M.follow()
+  local win = window('chat')
+  if win then
+    to_end(win)
+  end
+end
+
+---@param buf integer
+---@param list emend.Row[]
+local function write(buf, list)
+  local same = 0
+  while same < #list and same < #drawn and vim.deep_equal(list[same + 1], drawn[same + 1]) do
+    same = same + 1
+  end
+  local unchanged = same == #list and same == #drawn
+  drawn = list
+  if unchanged then
+    return
+  end
+  local views = {}
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    views[win] = api.nvim_win_call(win, vim.fn.winsaveview)
+  end
+  local count, rest = api.nvim_buf_line_count(buf), vim.list_slice(list, same + 1)
+  api.nvim_buf_clear_namespace(buf, namespace, same, -1)
+  vim.bo[buf].modifiable = true
+  api.nvim_buf_set_lines(
+    buf,
+    same,
+    -1,
+    false,
+    vim.tbl_map(function(row)
+      return row.text
+    end, rest)
+  )
+  vim.bo[buf].modifiable = false
+  for i, row in ipairs(rest) do
+    if row.background then
+      api.nvim_buf_set_extmark(buf, namespace, same + i - 1, 0, { line_hl_group = row.background })
+    end
+    for order, span in ipairs(row.spans) do
+      api.nvim_buf_set_extmark(buf, namespace, same + i - 1, span.from, {
+        end_col = span.to,
+        hl_group = span.group,
+        conceal = span.conceal,
+        priority = 100 + order,
+        strict = false,
+      })
+    end
+  end
+  for win, view in pairs(views) do
+    if view.lnum == count then
+      to_end(win)
+    else
+      api.nvim_win_call(win, function()
+        vim.fn.winrestview(view)
+      end)
+    end
+  end
+end
+
+---@param name 'chat'|'prompt'
+---@param bar string
+local function set_bar(name, bar)
+  for _, win in ipairs(vim.fn.win_findbuf(bufs[name])) do
+    if vim.wo[win].winbar ~= bar then
+      vim.wo[win][0].winbar = bar
+    end
+  end
+end
+
+---@param ws emend.Workspace
+function M.draw(ws)
+  if shown ~= ws or not bufs.chat or not api.nvim_buf_is_loaded(bufs.chat) or #vim.fn.win_findbuf(bufs.chat) == 0 then
+    return
+  end
+  write(bufs.chat, footer.append(ws, rows.transcript(ws.transcript)))
+  local words, group = status.words(ws)
+  local title = text.line(ws.transcript.title, math.max(config.options.width - vim.fn.strchars(words) - 11, 8))
+  set_bar('chat', (' Emend %%#EmendMuted#%%<%s%%=%%#%s# %s '):format(text.bar(title), group, words))
+  local choice = vim.tbl_extend('keep', ws.choice, ws.status)
+  local unconfined = ws.status.sandbox and ws.status.sandbox.name ~= '' and not ws.status.sandbox.confined
+  set_bar(
+    'prompt',
+    (' %%#EmendKey#%s%%#EmendMuted# %%<%s%%#EmendWarning#%s%%=%%#EmendMuted# %s '):format(
+      text.bar(choice.mode or 'act'),
+      text.bar((choice.model or '') ~= '' and choice.model or choice.provider),
+      unconfined and ' no sandbox' or '',
+      text.bar(status.spend(ws.status))
+    )
+  )
+  require('emend.prompt').hint(bufs.prompt, ws)
+end
+
+---@param name 'chat'|'prompt'
+---@return integer
+local function buffer(name)
+  local buf = bufs[name]
+  if buf and api.nvim_buf_is_loaded(buf) then
+    return buf
+  elseif buf and api.nvim_buf_is_valid(buf) then
+    api.nvim_buf_delete(buf, { force = true })
+  end
+  buf = api.nvim_create_buf(false, true)
+  bufs[name] = buf
+  api.nvim_buf_set_name(buf, 'emend://' .. name)
+  vim.bo[buf].modeline = false
+  if name == 'chat' then
+    drawn = {}
+    vim.bo[buf].modifiable, vim.bo[buf].undolevels = false, -1
+  else
+    require('emend.prompt').prepare(buf)
+  end
+  require('emend.keys').panel(buf, name)
+  vim.bo[buf].filetype = 'emend-' .. name
+  return buf
+end
+
+---@param name 'chat'|'prompt'
+---@param place vim.api.keyset.win_config
+---@return integer
+local function split(name, place)
+  local win = api.nvim_open_win(buffer(name), false, place)
+  for option, value in pairs({
+    number = false,
+    relativenumber = false,
+    signcolumn = 'no',
+    foldcolumn = '0',
+    foldenable = false,
+    statuscolumn = ' ',
+    colorcolumn = '',
+    cursorline = false,
+    list = false,
+    spell = false,
+    wrap = true,
+    linebreak = true,
+    breakindent = true,
+    smoothscroll = true,
+    scrolloff = 0,
+    scrollbind = false,
+    cursorbind = false,
+    diff = false,
+    fillchars = 'eob: ',
+    conceallevel = name == 'chat' and 2 or 0,
+    concealcursor = 'nc',
+    winfixwidth = true,
+    winfixheight = name == 'prompt',
+    winfixbuf = true,
+    winbar = ' ',
+  }) do
+    vim.wo[win][0][option] = value
+  end
+  if vim.o.laststatus ~= 3 then
+    vim.wo[win][0].statusline = name == 'chat' and '%#WinSeparator#' or ' g? keys'
+    vim.wo[win][0].fillchars = name == 'chat' and 'eob: ,stl:─,stlnc:─' or 'eob: '
+  end
+  api.nvim_create_autocmd('WinClosed', {
+    pattern = tostring(win),
+    once = true,
+    callback = vim.schedule_wrap(function()
+      if not (window('chat') and window('prompt')) then
+        M.close()
+      end
+    end),
+  })
+  return win
+end
+
+---Opens the panel in this tab, and leaves the focus where it is.
+---@param ws emend.Workspace
+function M.open(ws)
+  local width = math.min(config.options.width, math.floor(vim.o.columns / 2))
+  local chat = window('chat') or split('chat', { split = config.options.side, win = -1, width = width })
+  if not window('prompt') then
+    split('prompt', { split = 'below', win = chat, height = PROMPT_HEIGHT + 1 })
+  end
+  shown = ws
+  vim.b[bufs.chat].emend_root, vim.b[bufs.prompt].emend_root = ws.root, ws.root
+  ws.problem = ws.server:start() or ws.problem
+  M.draw(ws)
+  M.follow()
+end
+
+---@param name 'chat'|'prompt'
+function M.focus(name)
+  api.nvim_set_current_win(assert(window(name)))
+  if name == 'prompt' then
+    vim.cmd.startinsert({ bang = true })
+  end
+end
+
+function M.close()
+  for _, name in ipairs({ 'prompt', 'chat' }) do
+    local win = window(name)
+    if win and not pcall(api.nvim_win_close, win, false) then
+      -- The last window cannot close.
+      vim.wo[win].winfixbuf = false
+      api.nvim_win_set_buf(win, api.nvim_create_buf(true, false))
+    end
+  end
+end
+
+---A window of this tab for showing a file.
+---@return integer
+function M.editor_window()
+  local wins = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr('#')) }
+  for _, win in ipairs(vim.list_extend(wins, api.nvim_tabpage_list_wins(0))) do
+    local buf = win ~= 0 and api.nvim_win_get_buf(win)
+    if
+      buf
+      and (vim.bo[buf].buftype == '' or vim.b[buf].emend_sheet)
+      and not vim.wo[win].winfixbuf
+      and api.nvim_win_get_config(win).relative == ''
+    then
+      return win
+    end
+  end
+  local side = config.options.side == 'left' and 'right' or 'left'
+  return api.nvim_open_win(api.nvim_create_buf(true, false), false, { split = side, win = -1 })
+end
+
+return M

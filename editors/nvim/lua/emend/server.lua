@@ -1,0 +1,213 @@
+-- One `emend lsp` process: starting it, talking to it, and starting it again after a crash.
+local buffers = require('emend.buffers')
+local config = require('emend.config')
+
+---@class emend.Listener
+---@field started fun()
+---@field stopped fun(problem?: string)
+---@field command fun(method: string, params: table)
+---@field event fun(event: emend.Event)
+---@field state fun(state: emend.State)
+
+---@class emend.Server
+---@field root string
+---@field listener emend.Listener
+---@field id? integer of the LSP client, while the process lives
+---@field client? vim.lsp.Client once it has initialised
+---@field halted? boolean it starts again only when the user asks for something
+---@field restarting? boolean
+---@field queue fun()[] requests that wait for it to initialise
+---@field unanswered table<function, true>
+---@field crashes integer[] their times
+local Server = {}
+Server.__index = Server
+
+-- The code actions that may need the panel or a question, and the request that each stands for.
+local COMMANDS = { run = 'task', fix = 'task', verify = 'verify', accept = 'accept', reject = 'reject', undo = 'undo' }
+
+local CRASH_LIMIT, CRASH_WINDOW = 4, 60
+
+---@param value any
+---@return any
+local function without_nulls(value)
+  if type(value) == 'table' then
+    for key, item in pairs(value) do
+      value[key] = without_nulls(item)
+    end
+  end
+  if value ~= vim.NIL then
+    return value
+  end
+  return nil
+end
+
+---@param root string
+---@param listener emend.Listener
+---@return emend.Server
+function Server.new(root, listener)
+  return setmetatable({ root = root, listener = listener, queue = {}, unanswered = {}, crashes = {} }, Server)
+end
+
+---Says why the server cannot start, if it cannot.
+---@return string?
+function Server.missing()
+  local program = config.options.cmd[1]
+  if vim.fn.executable(program) == 1 then
+    return nil
+  end
+  return (
+    "The program %q was not found. Run `make install` in Emend's repository and put ~/.local/bin on PATH, "
+    .. 'or give its path as `cmd` in setup().'
+  ):format(program)
+end
+
+---@param dispatchers vim.lsp.rpc.Dispatchers
+---@return vim.lsp.rpc.PublicClient
+function Server:spawn(dispatchers)
+  local rpc = vim.lsp.rpc.start(config.options.cmd, dispatchers, { cwd = self.root })
+  return setmetatable({
+    request = function(method, params, ...)
+      if method == 'textDocument/codeAction' then
+        params = require('emend.diagnostics').widen(params)
+      end
+      return rpc.request(method, params, ...)
+    end,
+  }, { __index = rpc })
+end
+
+---@param crashed boolean
+function Server:exited(crashed)
+  local unanswered, problem = self.unanswered, nil
+  self.crashes = vim.tbl_filter(function(time)
+    return os.time() - time < CRASH_WINDOW
+  end, self.crashes)
+  self.crashes[#self.crashes + 1] = crashed and os.time() or nil
+  self.halted = not self.restarting and (not crashed or not self.client or #self.crashes >= CRASH_LIMIT)
+  if self.halted and crashed then
+    problem = 'The server stopped. `:Emend log` may say why, and `:Emend restart` starts it again.'
+  end
+  self.id, self.client, self.restarting, self.queue, self.unanswered = nil, nil, nil, {}, {}
+  for answer in pairs(unanswered) do
+    answer({ message = problem or 'The server stopped before it answered. Try again.' })
+  end
+  self.listener.stopped(problem)
+  if not self.halted then
+    vim.defer_fn(function()
+      self:start()
+    end, 200 * #self.crashes)
+  end
+end
+
+---@return string? problem
+function Server:start()
+  if self.id or Server.missing() then
+    return not self.id and Server.missing() or nil
+  end
+  self.halted = nil
+  local commands = {}
+  for name, method in pairs(COMMANDS) do
+    commands['emend.' .. name] = function(command)
+      local params = without_nulls(vim.deepcopy(vim.tbl_get(command, 'arguments', 1) or {}))
+      params.fix = name == 'fix' or params.fix
+      self.listener.command(method, params)
+    end
+  end
+  self.id = vim.lsp.start({
+    name = 'emend',
+    root_dir = self.root,
+    cmd = function(dispatchers)
+      return self:spawn(dispatchers)
+    end,
+    init_options = next(config.options.settings) and config.options.settings or nil,
+    capabilities = {
+      experimental = { emend = { panel = true } },
+      workspace = { workspaceEdit = { documentChanges = true } },
+    },
+    commands = commands,
+    handlers = {
+      ['emend/event'] = function(_, event)
+        self.listener.event(without_nulls(event))
+      end,
+      ['emend/state'] = function(_, state)
+        self.listener.state(without_nulls(state))
+      end,
+      ['workspace/applyEdit'] = function(_, params)
+        return buffers.apply(params, assert(self.client).offset_encoding)
+      end,
+    },
+    on_init = function(client)
+      -- Hunks are drawn in place, and offering hover would take over K in every file.
+      client.server_capabilities.hoverProvider = nil
+      self.client = client
+      -- Scheduled, so that the server has the open buffers before it has a task.
+      vim.schedule(function()
+        local queue = self.queue
+        self.queue = {}
+        self.listener.started()
+        for _, send in ipairs(queue) do
+          send()
+        end
+      end)
+    end,
+    on_attach = function(_, buf)
+      buffers.track(buf)
+    end,
+    on_exit = vim.schedule_wrap(function(code, signal)
+      if vim.v.exiting == vim.NIL then
+        self:exited(code ~= 0 or (signal ~= 0 and signal ~= 15))
+      end
+    end),
+  }, {
+    attach = false,
+    reuse_client = function()
+      return false
+    end,
+  })
+  return not self.id and 'The server could not be started. `:checkhealth emend` may say why.' or nil
+end
+
+function Server:restart()
+  self.crashes = {}
+  local client = self.id and vim.lsp.get_client_by_id(self.id)
+  if client then
+    self.restarting = true
+    client:stop()
+  end
+end
+
+---Sends a request, starting the server if need be. The callback runs exactly once, even if the server dies.
+---@param method string
+---@param params table
+---@param callback fun(err?: emend.Error, result?: any)
+function Server:request(method, params, callback)
+  local problem = self:start()
+  if problem then
+    callback({ message = problem })
+    return
+  end
+  ---@param err? emend.Error
+  ---@param result? any
+  local function answer(err, result)
+    callback(without_nulls(err), without_nulls(result))
+  end
+  local unanswered = self.unanswered
+  unanswered[answer] = true
+  local function send()
+    local name = 'emend/' .. method --[[@as any]]
+    if self.client then
+      self.client:request(name, next(params) and params or vim.empty_dict(), function(err, result)
+        if unanswered == self.unanswered then
+          unanswered[answer] = nil
+          answer(err --[[@as emend.Error?]], result)
+        end
+      end)
+    end
+  end
+  if self.client then
+    send()
+  else
+    table.insert(self.queue, send)
+  end
+end
+
+return Server

@@ -1,0 +1,187 @@
+-- Read-only buffers: a hunk that has no file to be drawn in, the two sides of a diff, a report and the log.
+local marks = require('emend.marks')
+local text = require('emend.text')
+
+local api = vim.api
+local namespace = api.nvim_create_namespace('emend.sheets')
+local M = {}
+
+---@class emend.Sheet kept in b:emend_sheet
+---@field session string
+---@field path string
+---@field hunk? string the id of the one hunk that it shows
+---@field side? 'before'|'after'
+
+---@param buf integer
+---@param lines string[]
+local function fill(buf, lines)
+  if not vim.deep_equal(api.nvim_buf_get_lines(buf, 0, -1, false), lines) then
+    vim.bo[buf].modifiable = true
+    api.nvim_buf_set_lines(buf, 0, -1, false, lines)
+  end
+  vim.bo[buf].modifiable = false
+end
+
+---@param ws emend.Workspace
+---@param name string
+---@param lines string[]
+---@param sheet? emend.Sheet
+---@return integer
+local function create(ws, name, lines, sheet)
+  local buf = api.nvim_create_buf(false, true)
+  vim.bo[buf].modeline, vim.bo[buf].bufhidden = false, 'wipe'
+  name = 'emend://' .. text.line(name)
+  api.nvim_buf_set_name(buf, vim.fn.bufexists(name) == 1 and ('%s (%d)'):format(name, buf) or name)
+  vim.b[buf].emend_root, vim.b[buf].emend_sheet = ws.root, sheet
+  if sheet then
+    require('emend.keys').sheet(buf)
+    vim.bo[buf].filetype = vim.filetype.match({ filename = sheet.path }) or ''
+  end
+  fill(buf, lines)
+  return buf
+end
+
+---@param ws emend.Workspace
+---@param buf integer
+---@param hunk emend.Hunk
+local function draw_hunk(ws, buf, hunk)
+  local lines = hunk.kind == 'delete' and hunk.old or hunk.new
+  if hunk.kind == 'move' then
+    lines = vim.list_extend(
+      vim.tbl_map(function(path)
+        return '- ' .. text.line(path)
+      end, hunk.old[1] and hunk.old or { hunk.from }),
+      vim.tbl_map(function(path)
+        return '+ ' .. text.line(path)
+      end, hunk.new[1] and hunk.new or { hunk.path })
+    )
+  end
+  fill(buf, lines)
+  api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  local label = marks.label(hunk, require('emend.inline').positions(ws)[hunk] or '')
+  api.nvim_buf_set_extmark(buf, namespace, 0, 0, { virt_text = label })
+  if hunk.kind == 'create' then
+    api.nvim_buf_set_extmark(
+      buf,
+      namespace,
+      0,
+      0,
+      { end_row = math.max(#lines - 1, 0), sign_text = '+', sign_hl_group = 'EmendPlus' }
+    )
+  end
+end
+
+---@param ws emend.Workspace
+---@param hunk emend.Hunk
+---@return integer buf
+function M.hunk(ws, hunk)
+  local buf = create(ws, 'draft/' .. hunk.path, {}, { session = hunk.session, path = hunk.path, hunk = hunk.id })
+  draw_hunk(ws, buf, hunk)
+  return buf
+end
+
+---@param buf integer
+local function close_on_q(buf)
+  vim.keymap.set('n', 'q', '<Cmd>tabclose<CR>', { buffer = buf, nowait = true, desc = 'close' })
+end
+
+---@param buf integer
+local function open_tab(buf)
+  vim.cmd('tab split')
+  vim.wo.winfixbuf = false
+  api.nvim_win_set_buf(0, buf)
+  close_on_q(buf)
+end
+
+---Opens a file without and with the draft, side by side in a new tab.
+---@param ws emend.Workspace
+---@param hunk emend.Hunk
+function M.diff(ws, hunk)
+  ws:request('preview', { session = hunk.session, path = hunk.path }, function(preview)
+    ---@param side 'before'|'after'
+    ---@return integer
+    local function sheet(side)
+      return create(
+        ws,
+        side .. '/' .. hunk.path,
+        text.lines(preview[side]),
+        { session = hunk.session, path = hunk.path, side = side }
+      )
+    end
+    api.nvim_set_current_win(require('emend.panel').editor_window())
+    open_tab(sheet('before'))
+    vim.cmd.diffthis()
+    vim.fn.cursor(hunk.line, 1)
+    local after = sheet('after')
+    close_on_q(after)
+    api.nvim_win_call(api.nvim_open_win(after, false, { split = 'right' }), vim.cmd.diffthis)
+  end)
+end
+
+---@param ws emend.Workspace
+function M.report(ws)
+  ws:request('report', { session = ws.session }, function(result)
+    api.nvim_set_current_win(require('emend.panel').editor_window())
+    open_tab(create(ws, 'report', text.lines(result.text)))
+  end)
+end
+
+---@param ws emend.Workspace
+---@param path? string
+function M.log(ws, path)
+  local lines = {}
+  if not path or vim.fn.filereadable(path) == 0 then
+    path = vim.lsp.log.get_filename()
+    lines = { '', "The server has written no log, so this is Neovim's. `emend config set logLevel debug` starts one." }
+  end
+  local content = vim.fn.filereadable(path) == 1 and table.concat(vim.fn.readfile(path, '', -5000), '\n') or ''
+  api.nvim_set_current_win(require('emend.panel').editor_window())
+  open_tab(create(ws, 'log/' .. vim.fs.basename(path), vim.list_extend(text.lines(content), lines)))
+  vim.cmd('normal! G')
+end
+
+---The lines of each hunk in a sheet.
+---@param ws emend.Workspace
+---@param sheet emend.Sheet
+---@return { hunk: emend.Hunk, first: integer, last: integer }[]
+function M.located(ws, sheet)
+  local list, shift = {}, 0
+  for _, hunk in ipairs(ws:undecided(sheet.session)) do
+    if hunk.id == sheet.hunk or sheet.side and hunk.path == sheet.path and hunk.kind ~= 'edit' then
+      list[#list + 1] = { hunk = hunk, first = 1, last = vim.v.maxcol }
+    elseif sheet.side and hunk.path == sheet.path then
+      local first = hunk.line + shift
+      local count = #(sheet.side == 'after' and hunk.new or hunk.old)
+      list[#list + 1] = { hunk = hunk, first = first, last = first + math.max(count, 1) - 1 }
+      shift = shift + (sheet.side == 'after' and hunk.state == 'pending' and #hunk.new - #hunk.old or 0)
+    end
+  end
+  return list
+end
+
+---Keeps the open sheets true. One whose hunk has been decided gives way to the real file, if there now is one.
+---@param ws emend.Workspace
+function M.refresh(ws)
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    local sheet = api.nvim_buf_is_loaded(buf) and vim.b[buf].emend_root == ws.root and vim.b[buf].emend_sheet
+    if sheet and sheet.side then
+      ws.server:request('preview', { session = sheet.session, path = sheet.path }, function(err, preview)
+        if not err and api.nvim_buf_is_loaded(buf) then
+          fill(buf, text.lines(preview[sheet.side]))
+        end
+      end)
+    elseif sheet then
+      local found, path = M.located(ws, sheet)[1], ws.root .. '/' .. sheet.path
+      if found then
+        draw_hunk(ws, buf, found.hunk)
+      elseif vim.fn.filereadable(path) == 1 then
+        require('emend.buffers').replace(buf, path)
+      else
+        fill(buf, { 'This change is no longer in the draft.' })
+        api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+      end
+    end
+  end
+end
+
+return M

@@ -1,0 +1,137 @@
+-- Starting, steering and answering a turn.
+local buffers = require('emend.buffers')
+local diagnostics = require('emend.diagnostics')
+local panel = require('emend.panel')
+local text = require('emend.text')
+
+local M = {}
+
+---@alias emend.Range { [1]: integer, [2]: integer } first and last line
+
+---@param ws emend.Workspace
+---@param params table
+---@param done? fun(taken: boolean)
+function M.start(ws, params, done)
+  done = done or function() end
+  ws.settled = true
+  panel.open(ws)
+  params = vim.tbl_extend('keep', params, ws.choice, { session = ws.session })
+  ws:request('task', params, function(result)
+    ws:show(result.session)
+    -- The session remembers the choice from here on.
+    ws.status, ws.choice = vim.tbl_extend('force', ws.status, ws.choice, { mode = params.mode }), {}
+    done(true)
+  end, function()
+    done(false)
+  end)
+end
+
+---Sends a task with what is attached or, during a turn, a message that the model reads at its next step.
+---@param ws emend.Workspace
+---@param prompt string
+---@param done? fun(taken: boolean)
+function M.send(ws, prompt, done)
+  done = done or function() end
+  local function start()
+    local params = { prompt = prompt, context = ws.context[1] and ws.context, images = ws.images[1] and ws.images }
+    M.start(ws, params, function(taken)
+      if taken then
+        ws.context, ws.images = {}, {}
+        ws:changed()
+      end
+      done(taken)
+    end)
+  end
+  -- Only a task can carry attachments. The server says so if the session is busy.
+  if not ws:running() or ws.context[1] or ws.images[1] then
+    start()
+    return
+  end
+  panel.open(ws)
+  ws:request('steer', { session = ws.session, text = prompt }, function()
+    done(true)
+  end, function(err)
+    if vim.tbl_get(err, 'data', 'kind') == 'idle' then
+      start()
+      return true
+    end
+    done(false)
+  end)
+end
+
+---Runs a code action.
+---@param ws emend.Workspace
+---@param method string
+---@param params table
+function M.command(ws, method, params)
+  if method == 'task' then
+    -- The action's line numbers fit the session that it names, or else a new one.
+    M.start(ws, vim.tbl_extend('keep', params, { session = '' }))
+  elseif method == 'verify' then
+    ws:show(params.session)
+    vim.cmd.Emend('verify')
+  else
+    ws:request(method, params, require('emend.review').installs(ws))
+  end
+end
+
+---@param ws emend.Workspace
+---@return string?
+local function current_file(ws)
+  local path = buffers.relative(ws.root, vim.api.nvim_get_current_buf())
+  if not path then
+    ws:complain('This buffer is not a file in ' .. ws.root)
+  end
+  return path
+end
+
+---Attaches some lines of the current file, or all of it, with their diagnostics, to the next task.
+---@param ws emend.Workspace
+---@param range? emend.Range
+---@return boolean
+function M.attach(ws, range)
+  local path = current_file(ws)
+  if not path then
+    return false
+  end
+  local first, last = unpack(range or { 1, vim.fn.line('$') })
+  local items = diagnostics.context(0, path, first, last)
+  table.insert(
+    items,
+    1,
+    range and { kind = 'selection', path = path, startLine = first, endLine = last } or { kind = 'file', path = path }
+  )
+  for _, item in ipairs(items) do
+    local known = vim.iter(ws.context):any(function(old)
+      return vim.deep_equal(old, item)
+    end)
+    ws.context[#ws.context + 1] = not known and item or nil
+  end
+  return true
+end
+
+---@param ws emend.Workspace
+---@param range emend.Range
+function M.fix(ws, range)
+  local path = current_file(ws)
+  local context = path and diagnostics.context(0, path, range[1], range[2])
+  if context and #context == 0 then
+    text.notify('there is no diagnostic here')
+  elseif context then
+    M.start(
+      ws,
+      { prompt = ('Fix %s:%d: %s'):format(path, context[1].startLine, context[1].text), context = context, fix = true }
+    )
+  end
+end
+
+---@param ws emend.Workspace
+---@param question emend.Question
+---@param answer string
+---@param reason? string
+function M.answer(ws, question, answer, reason)
+  panel.follow()
+  ws:request('answer', { session = question.session, id = question.id, answer = answer, reason = reason })
+end
+
+return M

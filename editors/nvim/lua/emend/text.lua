@@ -1,0 +1,51 @@
+-- Text from a model, a command or a file, made fit for a buffer, a message or a bar.
+local M = {}
+
+---@param s? string
+---@return string[]
+function M.lines(s)
+  return vim.split(((s or ''):gsub('%z', '^@'):gsub('\r\n', '\n'):gsub('\n$', '')), '\n', { plain = true })
+end
+
+---A command's output without its colour codes, and with only the last state of a progress line.
+---@param s string
+---@return string[]
+function M.output(s)
+  return vim.tbl_map(function(line)
+    return (line:gsub('\r+$', ''):gsub('^.*\r', ''))
+  end, M.lines((s:gsub('\27%[[0-?]*[ -/]*[@-~]', ''))))
+end
+
+---@param s? string
+---@param limit? integer in characters
+---@return string
+function M.line(s, limit)
+  s = vim.trim(((s or ''):gsub('[%z\1-\31\127]+', ' ')))
+  if limit and vim.fn.strchars(s) > limit then
+    return vim.fn.strcharpart(s, 0, limit - 1) .. '…'
+  end
+  return s
+end
+
+---Text that 'winbar' shows as it is.
+---@param s? string
+---@return string
+function M.bar(s)
+  return (M.line(s):gsub('%%', '%%%%'))
+end
+
+---@param n integer
+---@param noun string
+---@return string
+function M.count(n, noun)
+  return ('%d %s%s'):format(n, noun, n == 1 and '' or 's')
+end
+
+---Shows one line, cut to fit, because a longer message would make Neovim wait for a key.
+---@param message string
+---@param level? integer
+function M.notify(message, level)
+  vim.notify(M.line('Emend: ' .. message, math.max(vim.v.echospace, 40)), level)
+end
+
+return M

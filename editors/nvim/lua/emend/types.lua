@@ -1,0 +1,108 @@
+---@meta
+-- What the server sends. docs/protocol.md in Emend's repository describes it in full.
+
+---@class emend.Hunk
+---@field id string
+---@field path string
+---@field from? string
+---@field uri string
+---@field fromUri? string
+---@field kind 'edit'|'create'|'delete'|'move'|'mode'
+---@field state 'pending'|'conflict'|'unsaved'
+---@field line integer
+---@field old string[]
+---@field new string[]
+---@field binary? boolean
+---@field session string added on arrival, from its draft
+---@field flag? string added on arrival: how it weakens a test
+
+---@class emend.Draft
+---@field session string
+---@field hunks emend.Hunk[]
+---@field flags? { hunk?: string, message: string }[]
+
+---@class emend.Call
+---@field id string
+---@field tool? string
+---@field title? string
+---@field command? string
+
+---@class emend.Question
+---@field session string
+---@field id string
+---@field call emend.Call
+---@field question string
+---@field options { answer: string, label: string }[]
+
+---@class emend.Verdict
+---@field status string
+---@field summary string
+---@field text string
+---@field stale? boolean
+
+---@class emend.State
+---@field drafts emend.Draft[]
+---@field versions table<string, integer>
+---@field questions emend.Question[]
+---@field verdicts table<string, emend.Verdict>
+---@field running string[]
+
+---@class emend.Choice
+---@field mode? string
+---@field provider? string
+---@field model? string
+---@field reasoning? string
+
+---@class emend.Status: emend.Choice
+---@field trusted? boolean
+---@field trustQuestion? string
+---@field carryOutPrompt? string
+---@field version? string
+---@field logFile? string
+---@field ready? boolean
+---@field sandbox? { name: string, confined: boolean }
+---@field sandboxError? string
+---@field context? integer
+---@field window? integer
+---@field spend? { usage: { input: integer, output: integer, cacheRead?: integer }, cost?: number }
+
+---@class emend.Todo
+---@field text string
+---@field status 'pending'|'in_progress'|'completed'
+
+---@class emend.Exit
+---@field code? integer
+---@field ended? string
+---@field sandbox string
+
+---@class emend.Event
+---@field session string
+---@field seq integer
+---@field type string
+---@field agent? string
+---@field text? string
+---@field thinking? boolean
+---@field usage? table
+---@field setup? emend.Choice
+---@field call? emend.Call
+---@field outcome? string
+---@field exit? emend.Exit
+---@field approval? emend.Question
+---@field answer? { id: string, answer: string }
+---@field hunks? { path: string, added: integer, removed: integer }[]
+---@field files? string[]
+---@field todos? emend.Todo[]
+---@field check? { name: string, command: string, on?: string }
+---@field result? { outcome: string, on?: string, output?: string, exit?: emend.Exit }
+---@field end? { status: string, error?: string, answer: string, overruled?: boolean, carryOut?: boolean }
+
+---@class emend.Context
+---@field kind 'selection'|'file'|'diagnostic'
+---@field path string
+---@field startLine? integer
+---@field endLine? integer
+---@field text? string
+
+---@class emend.Error
+---@field message string
+---@field data? { kind?: string }

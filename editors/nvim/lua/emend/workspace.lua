@@ -1,0 +1,303 @@
+-- A project folder: its server, the last state that the server sent, and the session in the panel.
+local Server = require('emend.server')
+local Transcript = require('emend.transcript')
+local buffers = require('emend.buffers')
+local config = require('emend.config')
+local text = require('emend.text')
+
+---@class emend.Workspace
+---@field root string
+---@field server emend.Server
+---@field state emend.State
+---@field hunks emend.Hunk[] of every draft, by path and line
+---@field status emend.Status
+---@field session? string
+---@field transcript emend.Transcript
+---@field choice emend.Choice what the user has picked for the next task
+---@field context emend.Context[] attached to the next task
+---@field images string[]
+---@field problem? string the last error
+---@field settled? boolean the panel's session has been chosen
+---@field timers table<string, true>
+local Workspace = {}
+Workspace.__index = Workspace
+
+local M = {}
+
+---@type table<string, emend.Workspace>
+M.all = {}
+
+---@param state table
+---@return emend.State
+local function whole(state)
+  return vim.tbl_extend('keep', state, { drafts = {}, versions = {}, questions = {}, verdicts = {}, running = {} })
+end
+
+---Runs work once, soon, however often it is asked for meanwhile.
+---@param name string
+---@param delay integer
+---@param work fun()
+function Workspace:soon(name, delay, work)
+  if not self.timers[name] then
+    self.timers[name] = true
+    vim.defer_fn(function()
+      self.timers[name] = nil
+      work()
+    end, delay)
+  end
+end
+
+function Workspace:changed()
+  self:soon('draw', 16, function()
+    require('emend.panel').draw(self)
+    require('emend.status').announce(self)
+  end)
+end
+
+---Shows an error in the panel, or as a message if the panel is closed.
+---@param message string
+function Workspace:complain(message)
+  if require('emend.panel').shows(self) then
+    self.problem = message
+    require('emend.panel').follow()
+    self:changed()
+  else
+    vim.notify('Emend: ' .. table.concat(text.lines(message), ' '), vim.log.levels.WARN)
+  end
+end
+
+---Sends a request that the user asked for. Where the server needs a yes first, it asks and sends again.
+---@param method string
+---@param params table
+---@param done? fun(result: any)
+---@param failed? fun(err: emend.Error): boolean? true if it has dealt with the error
+function Workspace:request(method, params, done, failed)
+  self.problem = nil
+  self:changed()
+  self.server:request(method, params, function(err, result)
+    if not err then
+      if done then
+        done(result)
+      end
+      return
+    end
+    require('emend.consent').ask(self, err, function(extra)
+      if extra then
+        self:request(method, vim.tbl_extend('force', params, extra), done, failed)
+      elseif not (failed and failed(err)) then
+        self:complain(err.message)
+      end
+    end)
+  end)
+end
+
+function Workspace:refresh_status()
+  local session = self.session
+  self.server:request('status', { session = session }, function(err, status)
+    if not err and session == self.session then
+      self.status = status
+      self:changed()
+    end
+  end)
+end
+
+---Shows a session in the panel and follows it. With none, the next task starts a new one.
+---@param session? string
+function Workspace:show(session)
+  self.settled = true
+  if session == self.session then
+    return
+  end
+  if self.session then
+    self.server:request('unsubscribe', { session = self.session }, function() end)
+  end
+  self.session, self.transcript, self.problem = session, Transcript.new(), nil
+  self:subscribe()
+  self:changed()
+end
+
+function Workspace:subscribe()
+  local transcript = self.transcript
+  -- Events that come before the answer belong to an earlier subscription, which may have started further on.
+  transcript.following = false
+  if self.session then
+    self.server:request('subscribe', { session = self.session, after = transcript.last }, function(err)
+      transcript.following = not err
+      if err then
+        self:complain(err.message)
+      end
+    end)
+  end
+  self:refresh_status()
+end
+
+---@return boolean
+function Workspace:running()
+  return vim.list_contains(self.state.running, self.session)
+end
+
+---The hunks that still need a decision.
+---@param session? string
+---@return emend.Hunk[]
+function Workspace:undecided(session)
+  return vim.tbl_filter(function(hunk)
+    return hunk.state ~= 'unsaved' and (not session or hunk.session == session)
+  end, self.hunks)
+end
+
+---@param event emend.Event
+function Workspace:on_event(event)
+  if event.session ~= self.session or not self.transcript.following then
+    return
+  end
+  self.transcript:add(event)
+  if event.usage or event.setup or event.type == 'turn_ended' then
+    self:soon('status', 200, function()
+      if self.server.client then
+        self:refresh_status()
+      end
+    end)
+  end
+  self:changed()
+end
+
+---@param drafts emend.Draft[]
+---@return emend.Hunk[]
+local function flatten(drafts)
+  local hunks, order = {}, {}
+  for _, draft in ipairs(drafts) do
+    local flags = {}
+    for _, flag in ipairs(draft.flags or {}) do
+      flags[flag.hunk or ''] = text.line(flag.message, 80)
+    end
+    for _, hunk in ipairs(draft.hunks) do
+      hunk.session, hunk.flag, hunk.old, hunk.new = draft.session, flags[hunk.id], hunk.old or {}, hunk.new or {}
+      hunks[#hunks + 1] = hunk
+      order[hunk] = #hunks
+    end
+  end
+  table.sort(hunks, function(a, b)
+    if a.path ~= b.path then
+      return a.path < b.path
+    end
+    return a.line < b.line or a.line == b.line and order[a] < order[b]
+  end)
+  return hunks
+end
+
+---The hunks that are in one list and not in the other.
+---@param before emend.Hunk[]
+---@param after emend.Hunk[]
+---@return emend.Hunk[]
+local function difference(before, after)
+  local odd = {}
+  for _, hunk in ipairs(vim.list_extend(vim.list_slice(before), after)) do
+    local key = hunk.session .. hunk.id
+    odd[key] = not odd[key] and hunk or nil
+  end
+  return vim.tbl_values(odd)
+end
+
+---@param state emend.State
+function Workspace:on_state(state)
+  local before, hunks = self.state, self.hunks
+  self.state = whole(state)
+  self.hunks = flatten(self.state.drafts)
+  if not self.settled then
+    self:show(self.state.running[1] or vim.tbl_get(self.state.drafts, 1, 'session'))
+  end
+  buffers.follow(self.root, difference(hunks, self.hunks))
+  require('emend.inline').draw(self)
+  require('emend.sheets').refresh(self)
+  require('emend.status').alert(self, before)
+  self:changed()
+end
+
+function Workspace:attach()
+  for _, buf in ipairs(self.server.id and vim.api.nvim_list_bufs() or {}) do
+    if not vim.lsp.buf_is_attached(buf, self.server.id) and buffers.relative(self.root, buf) then
+      vim.lsp.buf_attach_client(buf, self.server.id)
+    end
+  end
+end
+
+---@param root string
+---@return emend.Workspace
+local function create(root)
+  local self = setmetatable({
+    root = root,
+    state = whole({}),
+    hunks = {},
+    status = {},
+    transcript = Transcript.new(),
+    choice = {},
+    context = {},
+    images = {},
+    timers = {},
+  }, Workspace)
+  self.server = Server.new(root, {
+    started = function()
+      self:attach()
+      self:subscribe()
+    end,
+    stopped = function(problem)
+      self.state, self.hunks = whole({}), {}
+      require('emend.inline').draw(self)
+      self:changed()
+      if problem then
+        self:complain(problem)
+      end
+    end,
+    command = function(method, params)
+      require('emend.task').command(self, method, params)
+    end,
+    event = function(event)
+      self:on_event(event)
+    end,
+    state = function(state)
+      self:on_state(state)
+    end,
+  })
+  M.all[root] = self
+  return self
+end
+
+---@return string
+local function current_root()
+  return vim.fs.normalize(vim.fn.resolve(vim.fs.abspath(config.options.root())), { expand_env = false })
+end
+
+local last_root ---@type string?
+
+---The workspace of the current buffer, if there is one yet. It is cheap enough for a status line.
+---@return emend.Workspace?
+function M.find()
+  return M.all[vim.b.emend_root or last_root or '']
+end
+
+---The workspace that a command acts on.
+---@return emend.Workspace
+function M.current()
+  last_root = current_root()
+  local root = vim.b.emend_root or last_root
+  return M.all[root] or create(root)
+end
+
+---Gives every file buffer to the servers whose folders hold it, starting the current folder's if need be.
+function M.attach_all()
+  last_root = current_root()
+  local wanted = config.options.autostart
+    and vim.iter(vim.api.nvim_list_bufs()):any(function(buf)
+      return buffers.relative(last_root, buf) ~= nil
+    end)
+  local server = wanted and (M.all[last_root] or create(last_root)).server
+  if server and not server.halted then
+    server:start() -- a missing program is reported when the user first asks for something
+  end
+  for _, ws in pairs(M.all) do
+    ws:attach()
+    require('emend.inline').draw(ws)
+  end
+end
+
+return M

@@ -1,0 +1,54 @@
+package editors_test
+
+import (
+	"strings"
+	"testing"
+
+	"emend/test/harness"
+	"emend/test/testenv"
+)
+
+// helixScripted makes the scripted model the user's own setting, since the documented set-up passes no flags.
+func helixScripted(p *harness.Project, script string) {
+	p.Run("config", "set", "script", script).Want(0)
+	p.Run("config", "set", "provider", "script").Want(0)
+	p.Run("config", "set", "noVerify", "true").Want(0)
+}
+
+// helixAct takes the first code action, which must be the wanted one.
+func helixAct(s *nvimScreen, title string) {
+	s.t.Helper()
+	s.press("Escape")
+	s.press("Space", "a")
+	s.see(title)
+	s.press("Enter")
+}
+
+func TestHelixRunsATaskAnApprovalAndAnAccept(t *testing.T) {
+	t.Parallel()
+	hx := testenv.Tool(t, "hx")
+	p := harness.New(t, map[string]string{"count.py": "# emend: count higher\nx = 1\n"})
+	testenv.Git(t, p.Dir, "init", "-q")
+	helixScripted(p, p.Script(nvimHostCommand("echo yes >approved").After("count higher"), harness.Edit("count.py", "x = 1", "x = 2"), "Done."))
+	testenv.Write(t, p.Home, map[string]string{".config/helix/languages.toml": nvimDocumented(t, "Helix")})
+	s := nvimTerminal(t, p, "160", "30", hx, "count.py")
+	t.Cleanup(func() {
+		s.logIfFailed()
+		s.press("Escape")
+		s.write(":quit-all!\r")
+		s.awaitExit()
+	})
+	s.see("x = 1")
+	helixAct(s, "Emend: run")
+	s.see("echo yes >approved")
+	s.disk("approved", nvimAbsent)
+	helixAct(s, "Allow once")
+	s.disk("approved", "yes\n")
+
+	testenv.Wait(t, "the edit", func() bool { return strings.Contains(p.Run("diff").Stdout, "+x = 2") })
+	s.write("j")
+	helixAct(s, "accept this hunk")
+	s.see("count.py [+]")
+	s.write(":write\r")
+	s.disk("count.py", "# emend: count higher\nx = 2\n")
+}

@@ -1,0 +1,200 @@
+package editors_test
+
+import (
+	"strings"
+	"testing"
+
+	"emend/test/harness"
+)
+
+const nvimPoem = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n"
+
+func nvimTwoHunks(p *harness.Project, more ...any) string {
+	return p.Script(append([]any{harness.Edit("poem.txt", "two", "ZWEI"), harness.Edit("poem.txt", "nine", "NEUN"), "Translated."}, more...)...)
+}
+
+func TestNvimReviewsHunkByHunk(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	script := nvimTwoHunks(p, harness.Step{Text: "Understood.", Expect: "keep it English"})
+	n := nvimOpen(t, p, nvimSetup(script, nil)+"vim.keymap.set('n', ']h', '<Plug>(emend-next)')", "poem.txt")
+	n.normal("5Gl")
+	n.ex("Emend task translate two words")
+	n.see("❯ translate two words", "edit poem.txt +1 -1", "Translated.", "poem.txt +2 -2", "Emend: 2 hunks")
+	n.order("- two", "ZWEI", "three")
+	n.order("- nine", "NEUN", "ten")
+	n.await(`printf('%s %d:%d %d %d', bufname(), line('.'), col('.'), line('$'), &modified)`, "poem.txt 5:2 10 0")
+	n.disk("poem.txt", nvimPoem)
+
+	n.normal("gg]h")
+	n.await("line('.')", "2")
+	n.ex("Emend accept")
+	accepted := strings.Replace(nvimPoem, "two", "ZWEI", 1)
+	n.disk("poem.txt", accepted)
+	n.see("Accepted 1 hunk in poem.txt", "Emend: 1 hunk")
+	n.await("&modified", "0")
+
+	n.ex("Emend undo")
+	n.disk("poem.txt", nvimPoem)
+	n.order("- two", "ZWEI", "three")
+
+	n.normal("ggOmine 你好😀\rmine too")
+	n.order("mine too", "one", "- two", "ZWEI", "three")
+	n.normal("4G")
+	n.ex("Emend accept")
+	n.order("one", "ZWEI", "three")
+	n.see("accepted, not saved")
+	n.normal("]h")
+	n.await("line('.')", "11")
+	n.ex("Emend reject hunk keep it English")
+	n.gone("NEUN")
+	n.await("&modified", "1")
+	n.disk("poem.txt", nvimPoem)
+	n.ex("write")
+	n.disk("poem.txt", "mine 你好😀\nmine too\n"+accepted)
+	n.gone("accepted, not saved")
+	n.ex("Emend task go on")
+	n.see("Understood.")
+}
+
+func TestNvimSavesOnlyWhatWasAccepted(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{"crlf é.txt": "a\r\nold\r\nz\r\n", "bom.txt": "\uFEFFold\nz\n", "bare.txt": "old\nz"}
+	p := harness.New(t, files)
+	steps := []any{}
+	for name := range files {
+		steps = append(steps, harness.Edit(name, "old", "new"))
+	}
+	formatter := "vim.api.nvim_create_autocmd('BufWritePre', { command = '$put =\\\"formatted\\\"' })"
+	n := nvimOpen(t, p, nvimSetup(p.Script(append(steps, "Done.")...), nil)+formatter, "-o", "crlf é.txt", "bom.txt", "bare.txt")
+	n.ex("Emend task renew")
+	n.see("Done.", "Emend: 3 hunks")
+	n.ex("Emend accept all")
+	for name, content := range files {
+		n.disk(name, strings.Replace(content, "old", "new", 1))
+	}
+	n.gone("Changes")
+}
+
+func TestNvimReviewsNewMovedAndDeletedFiles(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"gone.txt": "obsolete\n", "old.txt": "travelling\n"})
+	odd := "a new|file %.txt"
+	n := nvimOpen(t, p, nvimSetup(p.Script(
+		harness.Call("write_file", harness.Args{"path": odd, "content": "fresh\n"}),
+		harness.Call("read_file", harness.Args{"path": "gone.txt"}),
+		harness.Call("delete_file", harness.Args{"path": "gone.txt"}),
+		harness.Call("move_file", harness.Args{"from": "old.txt", "to": "sub/moved.txt"}),
+		"Rearranged.",
+	), nil), "old.txt")
+	n.ex("Emend task rearrange")
+	n.see("Rearranged.", odd+" +1  new", "gone.txt -1  deleted", "old.txt → sub/moved.txt", "travelling   Emend 3/3 moves old.txt to sub/moved.txt")
+	n.ex("Emend accept")
+	n.disk("sub/moved.txt", "travelling\n")
+	n.await("expand('%:.')", "sub/moved.txt")
+
+	n.ex("Emend next")
+	n.see("+ fresh   Emend 1/2 new file")
+	n.disk(odd, nvimAbsent)
+	n.ex("Emend accept")
+	n.disk(odd, "fresh\n")
+	n.await("expand('%:.') . &buftype", odd)
+
+	n.ex("Emend next")
+	n.see("- obsolete   Emend 1/1 deletes this file")
+	n.ex("Emend accept")
+	n.disk("gone.txt", nvimAbsent)
+	n.gone("Changes")
+}
+
+func TestNvimShowsAConflictAndKeepsTheTyping(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	n := nvimOpen(t, p, nvimSetup(nvimTwoHunks(p), nil), "poem.txt")
+	n.ex("Emend task translate")
+	n.see("Translated.", "NEUN")
+	n.normal("2Gccdeux")
+	n.order("! deux   Emend 1/2 conflicts with your text", "ZWEI")
+	n.ex("Emend accept")
+	n.see("poem.txt +2 -2  conflict", "Nothing was changed")
+	n.await("getline(2)", "deux")
+	n.normal("u")
+	n.gone("conflicts with your text")
+	n.order("- two", "ZWEI")
+}
+
+func TestNvimShowsAllOfAnAddedLine(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	long := "FIRST\t" + strings.Repeat("word ", 30) + "LAST"
+	n := nvimOpen(t, p, nvimSetup(p.Script(harness.Edit("poem.txt", "one\n", long+"\none\n"), harness.Edit("poem.txt", "ten\n", "ten\nELF\n"), "Done."), nil), "poem.txt")
+	n.ex("Emend task add")
+	n.order("FIRST   word", "LAST", "one")
+	n.order("ten", "ELF")
+}
+
+func TestNvimDiffsSideBySide(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	n := nvimOpen(t, p, nvimSetup(nvimTwoHunks(p), nil), "poem.txt")
+	n.ex("Emend task translate")
+	n.see("Translated.", "NEUN")
+	n.ex("Emend diff")
+	n.await(`join(map([1, 2], {_, w -> getwinvar(w, '&diff') . getbufoneline(winbufnr(w), 2)}))`, "1two 1ZWEI")
+	n.normal("]hga")
+	n.disk("poem.txt", strings.Replace(nvimPoem, "nine", "NEUN", 1))
+	n.await("getline(9)", "NEUN")
+	n.normal("q")
+	n.await("tabpagenr('$') . bufname() . &diff", "1poem.txt0")
+}
+
+func TestNvimGetsTheDraftBackAfterACrashAndARestart(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	config := nvimSetup(nvimTwoHunks(p), nil)
+	n := nvimOpen(t, p, config, "poem.txt")
+	n.ex("Emend task translate")
+	n.see("Translated.", "NEUN")
+	n.normal("ggOunsaved")
+	n.normal("")
+	const client = `luaeval('(vim.lsp.get_clients({ name = "emend" })[1] or {}).id or 0')`
+	n.await(client, "1")
+	if err := n.server().Kill(); err != nil {
+		t.Fatal(err)
+	}
+	n.await(client, "2")
+	n.order("unsaved", "one", "- two", "ZWEI")
+	n.normal("3G")
+	n.ex("Emend reject")
+	n.see("Rejected 1 hunk")
+	if count := strings.Count(n.text(), "Translated."); count != 1 {
+		t.Errorf("the answer is shown %d times", count)
+	}
+	n.quit()
+
+	n = nvimOpen(t, p, config, "poem.txt")
+	n.order("- nine", "NEUN")
+	n.ex("Emend")
+	n.see("❯ translate", "Translated.")
+}
+
+func TestNvimFixesAnyDiagnosticFromTheCodeActionMenu(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": "one\ntwwo\n"})
+	script := p.Script(
+		harness.Edit("poem.txt", "twwo", "two").After("unknown word twwo"),
+		harness.Call("submit_checks", harness.Args{
+			"coverage": []string{"spelling"}, "test_files": []string{},
+			"checks": []harness.Args{{"name": "spelling", "command": "grep -qx two poem.txt"}},
+		}),
+	)
+	n := nvimOpen(t, p, nvimSetup(script, map[string]any{"noVerify": false, "allow": []string{"run_command(grep *)"}}), "poem.txt")
+	n.await(`luaeval('#vim.lsp.get_clients({ bufnr = 0 })')`, "1")
+	n.ex(`lua vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 0, {{ lnum = 1, col = 0, message = 'unknown word twwo' }})`)
+	n.normal("2Ggra")
+	n.pick("Fix with Emend")
+	n.see("check: grep -qx two poem.txt", "✓ Verification passed", "Emend: 1 hunk · verified")
+	n.order("twwo", " two")
+	n.normal("ggAmore")
+	n.see("Emend: 1 hunk · checks stale", "Run the checks again")
+}
