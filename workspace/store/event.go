@@ -53,25 +53,33 @@ func (s *Store) Append(session string, events ...Event) ([]Event, error) {
 
 // Events returns the events after a sequence number, in order: all, or those of the given types.
 func (s *Store) Events(session string, after int64, types ...string) ([]Event, error) {
-	return s.events(session, after, types, " ORDER BY seq")
+	if len(types) == 0 {
+		return s.events(session, "WHERE session = ? AND seq > ? ORDER BY seq", session, after)
+	}
+	// Left to itself, SQLite would scan the whole session to save a sort.
+	clause, args := "INDEXED BY event_types WHERE session = ? AND seq > ? AND type IN (?", []any{session, after}
+	for _, name := range types {
+		args = append(args, name)
+	}
+	return s.events(session, clause+strings.Repeat(", ?", len(types)-1)+") ORDER BY seq", args...)
 }
 
 // Last returns the newest event, of one of the given types if any are given, or ErrNotFound.
 func (s *Store) Last(session string, types ...string) (Event, error) {
-	return first(s.events(session, 0, types, " ORDER BY seq DESC LIMIT 1"))
+	if len(types) == 0 {
+		return first(s.events(session, "WHERE session = ? ORDER BY seq DESC LIMIT 1", session))
+	}
+	newest, args := "0", []any{session}
+	for _, name := range types {
+		args = append(args, name)
+		newest += fmt.Sprintf(", coalesce((SELECT max(seq) FROM events INDEXED BY event_types WHERE session = ?1 AND type = ?%d), 0)", len(args))
+	}
+	return first(s.events(session, "WHERE session = ?1 AND seq = max("+newest+")", args...))
 }
 
-func (s *Store) events(session string, after int64, types []string, order string) ([]Event, error) {
-	text := "SELECT seq, time, type, coalesce(key, ''), data FROM events WHERE session = ? AND seq > ?"
-	args := []any{session, after}
-	if len(types) > 0 {
-		text += " AND type IN (?" + strings.Repeat(", ?", len(types)-1) + ")"
-		for _, name := range types {
-			args = append(args, name)
-		}
-	}
+func (s *Store) events(session, clause string, args ...any) ([]Event, error) {
 	return query(s.lone(), func(e *Event) []any {
 		e.Session = session
 		return []any{&e.Seq, (*instant)(&e.Time), &e.Type, &e.Key, &e.Data}
-	}, text+order, args...)
+	}, "SELECT seq, time, type, coalesce(key, ''), data FROM events "+clause, args...)
 }

@@ -47,6 +47,7 @@ var migrations = []string{`
 	CREATE INDEX ref_hashes ON refs (hash);
 	CREATE TABLE revision (value INTEGER NOT NULL);
 	INSERT INTO revision VALUES (1);`,
+	`CREATE INDEX event_types ON events (session, type, seq);`,
 }
 
 // A Store is safe for concurrent use.

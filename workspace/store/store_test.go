@@ -298,7 +298,15 @@ func BenchmarkRead10000Events(b *testing.B) {
 		events[i] = store.Event{Type: "step", Data: make([]byte, 300)}
 	}
 	must(s.Append(id, events...))
-	for b.Loop() {
-		must(s.Events(id, 0))
-	}
+	b.Run("all", func(b *testing.B) {
+		for b.Loop() {
+			must(s.Events(id, 0))
+		}
+	})
+	b.Run("by type", func(b *testing.B) {
+		for b.Loop() {
+			must(s.Events(id, 0, "ask", "answer"))
+			must(s.Last(id, "ask", "step"))
+		}
+	})
 }
