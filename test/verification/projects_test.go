@@ -135,7 +135,7 @@ func (p project) verdict(status string) verify.Verdict {
 	p.T.Helper()
 	v := harness.JSON[session.Report](p.Run("report", "--json").Want(0)).Verdict
 	if v == nil {
-		p.T.Fatalf("no verdict, want %s", status)
+		v = &verify.Verdict{Status: "no verdict"}
 	}
 	if v.Status != status {
 		p.T.Fatalf("want %s, got:\n%s\n%+v", status, v.Text(), v.Checks)
