@@ -21,7 +21,7 @@ func (t *Turn) verifyChange(ctx context.Context, finished bool) error {
 		return err
 	}
 	// A turn that was cut short left its change unchecked.
-	inherited := t.previous != nil && t.previous.Status != session.StatusDone && len(pending) > 0
+	inherited := t.previous != nil && t.previous.Status != session.StatusDone && len(pending)+len(t.previous.Files) > 0
 	job.Agent = finished && !t.NoVerify && !t.planning() && (len(t.changed) > 0 || inherited)
 	if !job.Agent && len(job.Required) == 0 {
 		return nil
@@ -65,8 +65,11 @@ func (t *Turn) job() (verify.Job, error) {
 	previous, err := session.LastVerdict(t.Log)
 	since := t.started
 	var carried []string
-	if t.Setup.Kind == session.KindVerify && previous.Verdict != nil {
+	// What was accepted and has yet to pass is still part of the change, or its failures would count as old ones.
+	if previous.Verdict != nil && (t.Setup.Kind == session.KindVerify || previous.Verdict.Status != verify.Passed) {
 		since, carried = previous.Seq, previous.Verdict.Accepts
+	} else if t.previous != nil && t.previous.Status != session.StatusDone {
+		since = previous.Seq
 	}
 	return verify.Job{
 		Task: paragraphs(t.requestsSoFar()...), View: t.View, Root: t.Workspace.Root(), Required: t.Checks, Previous: previous.Verdict,

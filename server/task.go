@@ -73,13 +73,14 @@ func (s *Service) Start(ctx context.Context, task Task) (Turn, error) {
 	return s.begin(ctx, kind, task)
 }
 
-// Verify starts a turn that runs the session's last checks again, with no model call.
+// Verify starts a turn that runs the session's last checks again, with no model call. Where there is no session
+// yet, a new one runs the project's own.
 func (s *Service) Verify(ctx context.Context, id string) (Turn, error) {
-	id, err := s.Pick(id, true)
-	if err != nil {
+	picked, err := s.Pick(id, true)
+	if err != nil && (id != "" || !errors.Is(err, ErrNoSession)) {
 		return Turn{}, err
 	}
-	return s.begin(ctx, session.KindVerify, Task{Prompt: "Run the checks again", Session: id})
+	return s.begin(ctx, session.KindVerify, Task{Prompt: "Run the checks", Session: picked})
 }
 
 // Compact starts a turn that summarises the older part of the session's conversation.
