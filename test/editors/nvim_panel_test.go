@@ -162,7 +162,7 @@ func TestNvimAsksForTrust(t *testing.T) {
 	n.ex("Emend")
 	n.write("say hello\r")
 	n.see("Trust "+p.Dir+"?", "1: Trust this folder")
-	n.press("Escape")
+	n.press("C-c")
 	n.see("this folder is not trusted")
 	p.Run("sessions").Want(3)
 	n.await("getline(1)", "say hello")
@@ -203,6 +203,16 @@ func TestNvimExplainsAMissingKey(t *testing.T) {
 	n.see("runs in "+p.Dir+", and sees 1 buffer", "OK This folder is trusted", "ERROR There is no API key")
 }
 
+func TestNvimWithdrawsAClaimThatACheckRefutes(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	settings := map[string]any{"check": []string{"grep -q two poem.txt"}, "verifyRepairs": 0, "allow": []string{"run_command(grep *)"}}
+	n := nvimOpen(t, p, nvimSetup(p.Script(harness.Edit("poem.txt", "two", "ZWEI"), "All tests pass."), settings), "poem.txt")
+	n.ex("Emend task translate")
+	n.see("✗ check: grep -q two poem.txt  exit 1", "✗ Verification failed", "Emend: 1 hunk · checks failed")
+	n.order("Withdrawn:", "All tests pass.")
+}
+
 func TestNvimShowsTokensAndCost(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
@@ -221,7 +231,7 @@ func TestNvimKeepsModelTextAsText(t *testing.T) {
 		"```\nnever closed \x1b]0;title\x07 "+item+"\n"+modeline,
 	), nil)+"vim.o.modeline = true", "poem.txt")
 	n.ex("Emend task " + item)
-	n.see("Emend "+item, "never closed", modeline, "Emend: 1 hunk")
+	n.see("Emend  "+item, "never closed", modeline, "Emend: 1 hunk")
 	n.ex("Emend next")
 	n.see("+ " + modeline)
 	n.ex("windo doautocmd BufEnter")

@@ -95,7 +95,7 @@ func TestNvimLooksRight(t *testing.T) {
 	}
 }
 
-// nvimPage turns a screen in 24-bit colour into HTML, with cells of 9 by 20 pixels.
+// nvimPage turns a screen in 24-bit colour into HTML, with cells of 9 by 18 pixels.
 func nvimPage(screen string) string {
 	var page strings.Builder
 	var fg, bg string
@@ -107,7 +107,7 @@ func nvimPage(screen string) string {
 			if match[0][0] != '\x1b' {
 				width, weight := len([]rune(match[0])), map[bool]string{true: "bold", false: "normal"}[bold]
 				fmt.Fprintf(&page, `<i style="top:%dpx;left:%dpx;width:%dpx;color:%s;background:%s;font-weight:%s">%s</i>`,
-					row*20, column*9, width*9, fg, bg, weight, html.EscapeString(match[0]))
+					row*18, column*9, width*9, fg, bg, weight, html.EscapeString(match[0]))
 				column += width
 				continue
 			}
@@ -125,7 +125,7 @@ func nvimPage(screen string) string {
 		}
 	}
 	return `<!doctype html><meta charset="utf-8"><style>body{margin:0;overflow:hidden}` +
-		`i{position:absolute;height:20px;white-space:pre;font:14.95px/20px "DejaVu Sans Mono",monospace}</style>` + page.String()
+		`i{position:absolute;height:18px;white-space:pre;font:14.95px/18px "DejaVu Sans Mono",monospace}</style>` + page.String()
 }
 
 // nvimPhotograph runs Chromium with no network, since it probes outside addresses by itself.
@@ -137,7 +137,7 @@ func nvimPhotograph(t *testing.T, p *harness.Project, page, path string) {
 		"--screenshot="+path, "file://"+filepath.Join(p.Home, "screen.html"))
 	cmd.Env = p.Env
 	p.Start(cmd).Wait().Want(0)
-	nvimCrop(t, path, 136*9, 38*20)
+	nvimCrop(t, path, 136*9, 38*18)
 }
 
 // nvimCrop cuts a picture down to the screen, because Chromium's window is larger than its page.

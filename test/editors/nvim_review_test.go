@@ -1,10 +1,12 @@
 package editors_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"emend/test/harness"
+	"emend/test/testenv"
 )
 
 const nvimPoem = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n"
@@ -31,7 +33,7 @@ func TestNvimReviewsHunkByHunk(t *testing.T) {
 	n.ex("Emend accept")
 	accepted := strings.Replace(nvimPoem, "two", "ZWEI", 1)
 	n.disk("poem.txt", accepted)
-	n.see("Accepted 1 hunk in poem.txt", "Emend: 1 hunk")
+	n.see("Accepted 1 hunk in poem.txt", "nine   Emend 1/1", "Emend: 1 hunk")
 	n.await("&modified", "0")
 
 	n.ex("Emend undo")
@@ -131,6 +133,46 @@ func TestNvimShowsAllOfAnAddedLine(t *testing.T) {
 	n.ex("Emend task add")
 	n.order("FIRST   word", "LAST", "one")
 	n.order("ten", "ELF")
+}
+
+func TestNvimLeavesTheCursorAloneWhileEditsAreApplied(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	edit := harness.Edit("poem.txt", "two\n", "ZWEI\nMORE\n")
+	edit.WaitFor = filepath.Join(p.Home, "go")
+	n := nvimOpen(t, p, nvimSetup(p.Script(edit, "Applied."), map[string]any{"edits": "apply"}), "poem.txt")
+	n.ex("Emend task translate")
+	n.see("Emend: working")
+	n.normal("8GA is")
+	n.see("eight is")
+	// A request sends the typing that Neovim holds back, without which the edit would be refused as stale.
+	n.await(`luaeval("vim.lsp.get_clients()[1]:request_sync('emend/status', {}, 60000) ~= nil")`, "true")
+	testenv.Write(t, p.Home, map[string]string{"go": ""})
+	n.see("Applied.", "MORE")
+	n.write(" mine")
+	n.await("mode() . getline(9)", "ieight is mine")
+	n.disk("poem.txt", nvimPoem)
+	n.ex("wq")
+	n.awaitExit()
+	n.disk("poem.txt", strings.NewReplacer("two", "ZWEI\nMORE", "eight", "eight is mine").Replace(nvimPoem))
+}
+
+func TestNvimAsksBeforeAcceptingOnAnotherBranch(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	testenv.Git(t, p.Dir, "init", "-q")
+	n := nvimOpen(t, p, nvimSetup(nvimTwoHunks(p), nil), "poem.txt")
+	n.ex("Emend task translate")
+	n.see("Translated.", "NEUN")
+	testenv.Git(t, p.Dir, "checkout", "-qb", "elsewhere")
+	n.ex("Emend restart")
+	n.await(`luaeval('vim.lsp.get_client_by_id(2) ~= nil and require("emend").status()')`, "Emend: 2 hunks")
+	n.normal("2Ggra")
+	n.pick("accept this file")
+	n.see("elsewhere")
+	n.disk("poem.txt", nvimPoem)
+	n.pick("Go ahead on this branch")
+	n.disk("poem.txt", strings.NewReplacer("two", "ZWEI", "nine", "NEUN").Replace(nvimPoem))
 }
 
 func TestNvimDiffsSideBySide(t *testing.T) {

@@ -7,9 +7,18 @@ local M = {}
 ---@param yes string
 ---@param callback fun(agreed: boolean)
 local function confirm(question, yes, callback)
-  vim.ui.select({ yes, 'Cancel' }, { prompt = text.line(question), kind = 'emend' }, function(choice)
+  local answered = false
+  local options = { prompt = text.line(question), kind = 'emend' }
+  -- Ctrl-C in Neovim's own list raises an error, and never calls back.
+  local ok, err = pcall(vim.ui.select, { yes, 'Cancel' }, options, function(choice)
+    answered = true
     callback(choice == yes)
   end)
+  if not ok and answered then
+    error(err, 0)
+  elseif not ok then
+    callback(false)
+  end
 end
 
 ---@param ws emend.Workspace

@@ -62,14 +62,12 @@ end
 ---@param buf integer
 ---@param old emend.Placed
 ---@param hunk emend.Hunk
----@param position string
 ---@return boolean
-local function intact(buf, old, hunk, position)
+local function intact(buf, old, hunk)
   local first, last = span(buf, old)
   local lines = hunk.state == 'pending' and math.max(#hunk.old, 1) or 1
   return first == hunk.line
     and last - first + 1 == lines
-    and old.position == position
     and old.hunk.state == hunk.state
     and old.hunk.flag == hunk.flag
     and vim.deep_equal(old.hunk.old, hunk.old)
@@ -90,7 +88,12 @@ local function draw(buf, root, hunks, positions)
   for _, hunk in ipairs(hunks) do
     local key, position = hunk.session .. hunk.id, positions[hunk] or ''
     local old = before.placed[key]
-    if old and intact(buf, old, hunk, position) then
+    if old and intact(buf, old, hunk) then
+      if old.position ~= position then
+        local anchor = marks.anchor(hunk, position, page)
+        anchor.options.id, old.position = old.ids[1], position
+        api.nvim_buf_set_extmark(buf, namespace, anchor.row, anchor.col, anchor.options)
+      end
       placed[key], old.hunk, before.placed[key] = old, hunk, nil
     else
       placed[key] = { hunk = hunk, position = position, ids = {} }

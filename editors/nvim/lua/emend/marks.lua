@@ -110,30 +110,39 @@ function M.label(hunk, position)
   return label
 end
 
----The marks of one hunk. The first is its anchor, which spans the lines that count as being on it.
+---@param hunk emend.Hunk
+---@param page emend.Page
+---@return integer first row
+---@return integer last
+---@return integer removed how many lines to show as removed
+local function extent(hunk, page)
+  local removed = hunk.state == 'pending' and (hunk.kind == 'edit' or hunk.kind == 'delete') and #hunk.old or 0
+  local first = math.min(hunk.line, page.lines) - 1
+  return first, math.min(first + math.max(removed, 1), page.lines) - 1, removed
+end
+
+---The mark that carries a hunk's label and signs, and spans the lines that count as being on it.
+---@param hunk emend.Hunk
+---@param position string
+---@param page emend.Page
+---@return emend.Mark
+function M.anchor(hunk, position, page)
+  local first, last, removed = extent(hunk, page)
+  local sign = hunk.state == 'conflict' and { '!', 'EmendError' } or removed > 0 and { '-', 'EmendMinus' } or {}
+  local options = { end_row = last, virt_text = M.label(hunk, position), hl_mode = 'combine' }
+  options.sign_text, options.sign_hl_group = sign[1], sign[2]
+  return { row = first, col = 0, options = options }
+end
+
+---All the marks of one hunk, the anchor first.
 ---@param hunk emend.Hunk
 ---@param position string
 ---@param page emend.Page
 ---@return emend.Mark[]
 function M.of(hunk, position, page)
   local pending, edit = hunk.state == 'pending', hunk.kind == 'edit'
-  local removed = pending and (edit or hunk.kind == 'delete') and #hunk.old or 0
-  local first = math.min(hunk.line, page.lines) - 1
-  local last = math.min(first + math.max(removed, 1), page.lines) - 1
-  local sign = hunk.state == 'conflict' and { '!', 'EmendError' } or removed > 0 and { '-', 'EmendMinus' } or {}
-  local marks = {
-    {
-      row = first,
-      col = 0,
-      options = {
-        end_row = last,
-        virt_text = M.label(hunk, position),
-        hl_mode = 'combine',
-        sign_text = sign[1],
-        sign_hl_group = sign[2],
-      },
-    },
-  }
+  local first, last, removed = extent(hunk, page)
+  local marks = { M.anchor(hunk, position, page) }
   if removed > 0 then
     marks[2] = {
       row = first,

@@ -68,11 +68,18 @@ function M.follow()
   end
 end
 
+---@param a emend.Row
+---@param b emend.Row
+---@return boolean
+local function alike(a, b)
+  return a == b or a.text == b.text and a.background == b.background and vim.deep_equal(a.spans, b.spans)
+end
+
 ---@param buf integer
 ---@param list emend.Row[]
 local function write(buf, list)
   local same = 0
-  while same < #list and same < #drawn and vim.deep_equal(list[same + 1], drawn[same + 1]) do
+  while same < #list and same < #drawn and alike(list[same + 1], drawn[same + 1]) do
     same = same + 1
   end
   local unchanged = same == #list and same == #drawn
@@ -139,8 +146,8 @@ function M.draw(ws)
   end
   write(bufs.chat, footer.append(ws, rows.transcript(ws.transcript)))
   local words, group = status.words(ws)
-  local title = text.line(ws.transcript.title, math.max(config.options.width - vim.fn.strchars(words) - 11, 8))
-  set_bar('chat', (' Emend %%#EmendMuted#%%<%s%%=%%#%s# %s '):format(text.bar(title), group, words))
+  local title = text.line(ws.transcript.title, math.max(config.options.width - vim.fn.strchars(words) - 13, 8))
+  set_bar('chat', (' %%#EmendHeading#Emend%%#EmendMuted#  %%<%s%%=%%#%s# %s '):format(text.bar(title), group, words))
   local choice = vim.tbl_extend('keep', ws.choice, ws.status)
   local unconfined = ws.status.sandbox and ws.status.sandbox.name ~= '' and not ws.status.sandbox.confined
   set_bar(
@@ -281,5 +288,18 @@ function M.editor_window()
   local side = config.options.side == 'left' and 'right' or 'left'
   return api.nvim_open_win(api.nvim_create_buf(true, false), false, { split = side, win = -1 })
 end
+
+-- Quitting the last file window quits as it would without the panel.
+api.nvim_create_autocmd('QuitPre', {
+  group = api.nvim_create_augroup('emend.panel', {}),
+  callback = function()
+    local others = vim.tbl_filter(function(win)
+      return win ~= window('chat') and win ~= window('prompt') and api.nvim_win_get_config(win).relative == ''
+    end, api.nvim_tabpage_list_wins(0))
+    if #others == 1 and others[1] == api.nvim_get_current_win() then
+      M.close()
+    end
+  end,
+})
 
 return M

@@ -132,10 +132,12 @@ function render.phase(block)
 end
 
 function render.summary(block)
-  return M.plain(text.lines(block.text), 'EmendMuted')
+  local action = { fold = block }
+  local rows = { M.row({ { block.open and '▾ report' or '▸ report', 'EmendMuted' } }, action) }
+  return vim.list_extend(rows, block.open and M.plain(text.lines(block.text), 'EmendMuted', '  ', action) or {})
 end
 
-local compact = { call = true, thinking = true, note = true, phase = true }
+local compact = { call = true, thinking = true, note = true, phase = true, summary = true }
 
 ---@param transcript emend.Transcript
 ---@return emend.Row[]

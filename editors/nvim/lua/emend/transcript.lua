@@ -251,7 +251,11 @@ function on.turn_ended(self, event)
       ending.status == 'error' and 'EmendError' or 'EmendWarning'
     )
   end
-  self:push({ kind = 'summary', text = event.text or '' })
+  -- The footer has the gist of a plain pass, so the report starts folded unless there is more to know.
+  local verdict = ending.verdict or {}
+  local passed = verdict.status == 'passed' and not (verdict.flags or verdict.findings or verdict.installed)
+  local plain = #(ending.denials or {}) == 0 and (passed or #(ending.files or {}) == 0 and not verdict.checks)
+  self:push({ kind = 'summary', text = event.text or '', open = not plain })
   self.previews, self.calls, self.asked, self.carry_out = {}, {}, {}, ending.carryOut
 end
 

@@ -94,7 +94,17 @@
 ---@field todos? emend.Todo[]
 ---@field check? { name: string, command: string, on?: string }
 ---@field result? { outcome: string, on?: string, output?: string, exit?: emend.Exit }
----@field end? { status: string, error?: string, answer: string, overruled?: boolean, carryOut?: boolean }
+---@field end? emend.End
+
+---@class emend.End
+---@field status string
+---@field error? string
+---@field answer string
+---@field overruled? boolean
+---@field carryOut? boolean
+---@field files? string[]
+---@field denials? table[]
+---@field verdict? { status: string, checks?: table[], flags?: table[], findings?: string[], installed?: string[] }
 
 ---@class emend.Context
 ---@field kind 'selection'|'file'|'diagnostic'
