@@ -56,6 +56,8 @@ function M.panel(buf, name)
       local question = panel.question()
       if question then
         require('emend.task').answer(require('emend.workspace').current(), question, answer)
+      else
+        panel.follow() -- brings a question that is scrolled away into view
       end
     end, { buffer = buf, desc = 'answer ' .. answer })
   end

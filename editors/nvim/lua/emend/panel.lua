@@ -39,6 +39,10 @@ end
 ---The question as it is on the screen, so that a key never answers one that the user has not been shown.
 ---@return emend.Question?
 function M.question()
+  local win = window('chat')
+  if not win or vim.fn.line('w$', win) < #drawn - 1 then
+    return nil
+  end
   for i = #drawn, 1, -1 do
     if drawn[i].action and drawn[i].action.question then
       return drawn[i].action.question
