@@ -34,6 +34,16 @@ const (
 // Accept puts the selected hunks into the user's files, all or none. With no hunks to accept, the result has no ID.
 // It can fail with a *ConflictError, a *BranchError unless anyBranch is set, an *UnsavedError or a *RecoveryError.
 func (v *View) Accept(ctx context.Context, sel Selection, anyBranch bool) (Accept, error) {
+	return v.accept(ctx, sel, anyBranch, false)
+}
+
+// Apply is Accept for edits that are accepted as they are made, where speed counts. If it only replaces one file, a
+// power cut soon afterwards may take that back whole, or the record that would undo it.
+func (v *View) Apply(ctx context.Context, sel Selection) (Accept, error) {
+	return v.accept(ctx, sel, false, true)
+}
+
+func (v *View) accept(ctx context.Context, sel Selection, anyBranch, lazy bool) (Accept, error) {
 	var result Accept
 	w := v.w
 	err := v.mutate(ctx, func(s *session, files draft.Files) error {
@@ -58,6 +68,7 @@ func (v *View) Accept(ctx context.Context, sel Selection, anyBranch bool) (Accep
 		if err != nil {
 			return err
 		}
+		p.batch.Lazy = lazy && p.batch.Atomic()
 		provisional := map[string][]string{}
 		for i := range p.edits {
 			e := &p.edits[i]

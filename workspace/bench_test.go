@@ -27,10 +27,17 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func BenchmarkEditAndAccept(b *testing.B) {
-	f := setUp(b, files{"src/f": numbered(200)})
-	for n := 0; b.Loop(); n++ {
-		f.rewrite("src/f", fmt.Sprintln(n)+numbered(200))
-		f.accept(all)
+	for name, accept := range map[string]func(*fixture){
+		"accept": func(f *fixture) { f.accept(all) },
+		"apply":  func(f *fixture) { must(f.view.Apply(b.Context(), all)) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			f := setUp(b, files{"src/f": numbered(200)})
+			for n := 0; b.Loop(); n++ {
+				f.rewrite("src/f", fmt.Sprintln(n)+numbered(200))
+				accept(f)
+			}
+		})
 	}
 }
 

@@ -142,6 +142,32 @@ func TestAFolderMoveIsOneHunk(t *testing.T) {
 	f.expect("conflict move new:1", "pending edit old/sub/b:1")
 }
 
+func TestAMoveLeavesTheViewAsAWhole(t *testing.T) {
+	f := setUp(t, files{"old/a": "a\n", "old/b": "b\n", "x": "x\n", "y": "y\n"})
+	moveTo := func(dir string) {
+		f.propose(workspace.Change{From: "old/a", Path: dir + "/a"}, workspace.Change{From: "old/b", Path: dir + "/b"})
+	}
+	moveTo("new")
+	f.remove("y")
+	f.propose(workspace.Change{From: "x", Path: "y"})
+	whole := must(f.view.Overlay())
+	f.write("new/a", "in the way\n")
+	f.write("y", "mine\n")
+	f.expect("conflict move new:1", "conflict move y:1")
+	equal(t, "overlay", must(f.view.Overlay()), nil)
+	equal(t, "diff", string(must(f.view.Diff(all))), "")
+	equal(t, "files", f.read("old/b")+f.read("x"), "b\nx\n")
+
+	check(os.Remove(f.abs("new/a")))
+	f.write("y", "y\n")
+	equal(t, "healed", must(f.view.Overlay()), whole)
+
+	f.write("new/a", "in the way\n")
+	moveTo("other")
+	f.accept(all)
+	equal(t, "moved elsewhere", tree(f.root), files{"new/a": "in the way\n", "other/a": "a\n", "other/b": "b\n", "y": "x\n"})
+}
+
 func TestAMoveOverADeletedFileIsOneHunk(t *testing.T) {
 	f := setUp(t, files{"a": "a\n", "b": "b\n"})
 	f.remove("b")

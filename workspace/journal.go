@@ -26,9 +26,12 @@ type journalStep struct {
 var journalKey = store.Record{Kind: kindJournal}
 
 // write makes the batch and commits l, both or neither. finish may add to l once the files are written.
-func (w *Workspace) write(batch disk.Batch, l *ledger, finish func() error) error {
+//
+// Against a power cut, the disk must get the journal before any file, and the files before the commit.
+func (w *Workspace) write(batch disk.Batch, l *ledger, finish func() error) (err error) {
+	durable := len(batch.Steps) > 0 && !batch.Lazy
 	if len(batch.Steps) > 0 {
-		var intent ledger
+		intent := ledger{quiet: true}
 		intent.put(journalKey, func(blobs *keeper) any {
 			j := journal{Ledger: l.entries}
 			for _, step := range batch.Steps {
@@ -43,12 +46,21 @@ func (w *Workspace) write(batch disk.Batch, l *ledger, finish func() error) erro
 		w.interrupted = true
 		w.closeJournal(l)
 	}
-	touched, err := batch.Run()
+	var touched map[string]bool
+	if durable {
+		err = w.store.Flush()
+	}
+	if err == nil {
+		touched, err = batch.Run()
+	}
 	if err == nil {
 		err = finish()
 	}
 	if err == nil {
 		err = w.commit(l)
+	}
+	if err == nil && durable {
+		_ = w.store.Flush() // if this commit is lost, the journal repeats it
 	}
 	if err == nil || len(batch.Steps) == 0 {
 		return err
@@ -100,7 +112,7 @@ func (w *Workspace) repair() error {
 		return err
 	}
 	if batch.Done() {
-		batch.Prune()
+		batch.Finish()
 	} else {
 		l = new(ledger)
 		foreign, err := batch.RollBack()

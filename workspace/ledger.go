@@ -14,6 +14,7 @@ type ledger struct {
 	entries  []ledgerEntry
 	contents map[string]*draft.Content
 	after    []func(revision int64)
+	quiet    bool // nobody need hear of it
 }
 
 type ledgerEntry struct {
@@ -76,6 +77,9 @@ func (w *Workspace) commit(l *ledger) error {
 	}
 	var revision int64
 	err := w.store.Update(func(tx *store.Tx) (err error) {
+		if l.quiet {
+			tx.Quiet()
+		}
 		for _, entry := range l.entries {
 			if err := l.write(tx, entry); err != nil {
 				return err
@@ -98,7 +102,9 @@ func (w *Workspace) commit(l *ledger) error {
 		}
 		w.revision = revision
 	}
-	w.watcher.ticks.Send()
+	if !l.quiet {
+		w.watcher.ticks.Send()
+	}
 	return nil
 }
 

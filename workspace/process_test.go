@@ -75,7 +75,9 @@ func TestMain(m *testing.M) {
 			<-ticks
 		}
 		f.rewrite("a/f", fmt.Sprintf("%s, %d warning", f.read("a/f"), len(f.warnings)))
-	case "full workspace":
+	case "apply":
+		must(f.view.Apply(context.Background(), all))
+	case "full workspace", "accept":
 		fmt.Println(f.tryAccept(all))
 	case "full store":
 		_, err := f.view.Propose(workspace.Change{Path: "more", After: make([]byte, 3<<20), Create: true})

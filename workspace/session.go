@@ -47,6 +47,7 @@ func (w *Workspace) load(id string) (*session, error) {
 		s = &session{id: id, draft: draft.New(), revisions: map[string]int64{}, shown: map[string]shown{}}
 		w.sessions[id] = s
 	}
+	defer s.draft.Look()
 	if s.revision >= w.revision || id == "" {
 		return s, nil
 	}

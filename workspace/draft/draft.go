@@ -54,6 +54,8 @@ type Entry struct {
 type Draft struct {
 	entries map[string]*Entry
 	into    map[string][]string // the paths that have a move to each path
+	parts   map[string][]string // the paths of each hunk that has several parts; nil until Look needs it
+	look    look
 }
 
 // New returns an empty draft.
@@ -61,7 +63,7 @@ func New() *Draft { return &Draft{entries: map[string]*Entry{}, into: map[string
 
 // Clone returns a draft that can be changed without changing d.
 func (d *Draft) Clone() *Draft {
-	return &Draft{entries: maps.Clone(d.entries), into: maps.Clone(d.into)}
+	return &Draft{entries: maps.Clone(d.entries), into: maps.Clone(d.into), parts: d.parts, look: d.look}
 }
 
 // Paths lists the paths that have hunks, in order.
@@ -109,6 +111,7 @@ func (d *Draft) Set(path string, hunks []Hunk) {
 		}
 	}
 	delete(d.entries, path)
+	d.parts = nil
 	if len(hunks) == 0 {
 		return
 	}

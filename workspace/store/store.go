@@ -3,10 +3,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -37,6 +39,7 @@ var migrations = []string{`
 		session TEXT NOT NULL, seq INTEGER NOT NULL, time INTEGER NOT NULL, type TEXT NOT NULL, key TEXT, data BLOB,
 		UNIQUE (session, seq));
 	CREATE UNIQUE INDEX event_keys ON events (session, key) WHERE key IS NOT NULL;
+	CREATE INDEX event_types ON events (session, type, seq);
 	CREATE TABLE blobs (hash TEXT PRIMARY KEY, data BLOB);
 	CREATE TABLE records (
 		kind TEXT NOT NULL, session TEXT NOT NULL, key TEXT NOT NULL, revision INTEGER NOT NULL, data BLOB,
@@ -47,7 +50,6 @@ var migrations = []string{`
 	CREATE INDEX ref_hashes ON refs (hash);
 	CREATE TABLE revision (value INTEGER NOT NULL);
 	INSERT INTO revision VALUES (1);`,
-	`CREATE INDEX event_types ON events (session, type, seq);`,
 }
 
 // A Store is safe for concurrent use.
@@ -129,6 +131,21 @@ func (s *Store) migrate() error {
 func (s *Store) Close() error {
 	s.bell.close()
 	return s.explain(s.db.Close())
+}
+
+// Flush makes every commit so far survive a power cut. A commit by itself only survives its process.
+func (s *Store) Flush() error {
+	// Whatever has left the log was flushed as it left. SQLite holds no lock on the log, so closing it drops none.
+	log, err := os.OpenFile(s.path()+"-wal", os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil {
+		err = cmp.Or(log.Sync(), log.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot flush the store (%w); check that its disk is not full or failing", err)
+	}
+	return nil
 }
 
 // Check reads the whole database and reports any damage.

@@ -11,7 +11,11 @@ type Tx struct {
 	tx       *sql.Tx         // nil for a lone query, which is consistent by itself
 	revision int64           // set once this transaction has changed a record
 	released map[string]bool // blobs that lost a reference
+	quiet    bool
 }
+
+// Quiet spares those who Watch a tick for this commit, which another will follow at once.
+func (t *Tx) Quiet() { t.quiet = true }
 
 // Read runs fn on a snapshot. It never waits for a writer.
 func (s *Store) Read(fn func(*Tx) error) error {
@@ -42,7 +46,9 @@ func (s *Store) Update(fn func(*Tx) error) error {
 	if err := tx.Commit(); err != nil {
 		return s.explain(err)
 	}
-	s.ring()
+	if !t.quiet {
+		s.ring()
+	}
 	return nil
 }
 

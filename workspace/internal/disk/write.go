@@ -11,6 +11,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"emend/workspace/draft"
 )
 
@@ -32,6 +34,13 @@ type Step struct {
 type Batch struct {
 	Root  string
 	Steps []Step
+	// Lazy leaves it to the system when to flush the folders. Content is always flushed before it takes a file's name.
+	Lazy bool
+}
+
+// Atomic reports whether a prepared batch is one rename, which even a power cut cannot leave half done.
+func (b Batch) Atomic() bool {
+	return len(b.Steps) == 1 && b.Steps[0].After.Exists() && !b.Steps[0].InPlace
 }
 
 func (b Batch) abs(rel string) string { return filepath.Join(b.Root, filepath.FromSlash(rel)) }
@@ -105,9 +114,10 @@ func (b Batch) emptied(dir string, removed func(string) bool) error {
 // disk stops it early. After an error, call RollBack.
 func (b Batch) Run() (touched map[string]bool, err error) {
 	touched = map[string]bool{}
-	for _, s := range b.Steps {
-		if err := b.stage(s); err != nil {
-			return touched, explain(s.Path, err)
+	failures := iter.Mapper[Step, error]{MaxGoroutines: parallelFlushes}.Map(b.Steps, func(s *Step) error { return b.stage(*s) })
+	for i, err := range failures {
+		if err != nil {
+			return touched, explain(b.Steps[i].Path, err)
 		}
 	}
 	// Removals go first, since a file may give way to a folder of the same name, or the reverse.
@@ -125,7 +135,7 @@ func (b Batch) Run() (touched map[string]bool, err error) {
 			}
 		}
 	}
-	b.Prune()
+	b.Finish()
 	return touched, nil
 }
 
@@ -172,7 +182,7 @@ func (b Batch) stage(s Step) error {
 			}
 		}
 	}
-	return cmp.Or(err, file.Close())
+	return cmp.Or(err, flush(file))
 }
 
 func (b Batch) swap(s Step) error {
@@ -205,7 +215,7 @@ func rewrite(target string, s Step) error {
 	if err == nil && s.After.Mode != s.Before.Mode {
 		err = file.Chmod(s.After.Mode)
 	}
-	return cmp.Or(err, file.Close())
+	return cmp.Or(err, flush(file))
 }
 
 // removeEmpty removes a tree of folders that holds no files.
@@ -220,12 +230,15 @@ func removeEmpty(dir string) {
 	_ = syscall.Rmdir(dir)
 }
 
-// Prune removes the folders that the batch's removals left empty.
-func (b Batch) Prune() {
+// Finish removes the folders that the batch's removals left empty, and flushes those that it changed.
+func (b Batch) Finish() {
 	for _, s := range slices.Backward(b.Steps) {
 		if !s.After.Exists() {
 			b.prune(s.Path, s.Keep)
 		}
+	}
+	if !b.Lazy {
+		b.flushNames()
 	}
 }
 

@@ -1,0 +1,56 @@
+package draft
+
+import (
+	"maps"
+	"slices"
+)
+
+// A look remembers which hunks of several parts are in conflict, so that the files of a moved folder are not all
+// examined again for each of them. It also keeps the answer steady while a proposal takes such a hunk apart.
+type look struct {
+	parts  map[string][]string
+	broken map[string]bool
+}
+
+// Look starts an operation on the user's files as they are now. From then on, in d and its clones, a conflict in one
+// part of a hunk is a conflict in all of them.
+func (d *Draft) Look() {
+	if d.parts == nil {
+		d.parts = map[string][]string{}
+		for path, entry := range d.entries {
+			for _, h := range entry.Hunks {
+				d.parts[h.ID] = append(d.parts[h.ID], path)
+			}
+		}
+		maps.DeleteFunc(d.parts, func(_ string, paths []string) bool { return len(paths) == 1 })
+	}
+	d.look = look{d.parts, map[string]bool{}}
+}
+
+func (d *Draft) broken(id string, files Files) bool {
+	broken, known := d.look.broken[id]
+	if paths := d.look.parts[id]; !known && len(paths) > 0 {
+		broken = slices.ContainsFunc(paths, func(path string) bool {
+			return slices.ContainsFunc(d.resolveAlone(path, files).Placed, func(p Placed) bool { return p.ID == id && p.Status == Conflict })
+		})
+		d.look.broken[id] = broken
+	}
+	return broken
+}
+
+// without returns r with the barred hunks as conflicts.
+func (r *Resolved) without(barred func(Placed) bool) *Resolved {
+	next := &Resolved{Path: r.Path, Dest: r.Dest, User: r.User, Placed: slices.Clone(r.Placed)}
+	for i, p := range next.Placed {
+		if !barred(p) {
+			continue
+		}
+		if next.Placed[i].Status = Conflict; p.Kind == KindMove {
+			next.Dest = r.Path
+		}
+	}
+	if r.barred == nil || !slices.EqualFunc(r.barred.Placed, next.Placed, func(a, b Placed) bool { return a.Status == b.Status }) {
+		r.barred = next
+	}
+	return r.barred
+}
