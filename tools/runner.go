@@ -67,6 +67,7 @@ type Runner struct {
 	mu      sync.Mutex
 	jobs    []*job
 	lastJob int
+	apart   *Runner
 }
 
 // NewRunner returns a Runner, which starts nothing until it is needed.
@@ -144,6 +145,12 @@ func (r *Runner) Close() error {
 	r.warm.Do(func() {})
 	r.turn <- struct{}{}
 	var errs []error
+	r.mu.Lock()
+	apart := r.apart
+	r.mu.Unlock()
+	if apart != nil {
+		errs = append(errs, apart.Close())
+	}
 	for _, box := range []sandbox.Box{r.box, r.hostBox} {
 		if box != nil {
 			errs = append(errs, box.Close())
@@ -202,11 +209,15 @@ func (r *Runner) lease(ctx context.Context) (err error) {
 
 // reclaim leaves whatever it cannot delete for the next time.
 func (r *Runner) reclaim() {
-	_ = shadow.Reclaim(r.options.Cache)
+	caches := []string{r.options.Cache}
 	entries, _ := os.ReadDir(r.options.Caches)
 	for _, entry := range entries {
-		if r.life.Err() == nil {
-			_ = shadow.Reclaim(filepath.Join(r.options.Caches, entry.Name()))
+		caches = append(caches, filepath.Join(r.options.Caches, entry.Name()))
+	}
+	for i, cache := range caches {
+		if i == 0 || r.life.Err() == nil {
+			_ = shadow.Reclaim(cache)
+			_ = shadow.Reclaim(filepath.Join(cache, apartFolder))
 		}
 	}
 }

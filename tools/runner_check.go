@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"emend/sandbox"
@@ -18,7 +19,10 @@ type Check struct {
 	Timeout time.Duration
 	// Overlay, if not nil, is laid over the disk in place of the view.
 	Overlay search.Overlay
-	Stdin   []byte
+	// Apart runs it in a shadow that no other kind of command has used, so that nothing built or installed for the
+	// draft can affect it. It needs an Overlay.
+	Apart bool
+	Stdin []byte
 	// Keep makes the command's changes join the draft. Otherwise they are gone before the next command.
 	Keep bool
 	// Host runs it in the user's folder with no sandbox and no snapshot, as befits the user's own hooks.
@@ -29,6 +33,14 @@ type Check struct {
 func (r *Runner) Check(check Check) (*Action, error) {
 	if check.Keep && check.Overlay != nil {
 		return nil, errors.New("a command that does not run on the view cannot change the draft")
+	}
+	if check.Apart {
+		apart, err := r.runnerApart()
+		if err != nil {
+			return nil, err
+		}
+		check.Apart = false
+		return apart.Check(check)
 	}
 	action, err := r.action(r.life, commandArgs{Command: check.Command, Directory: check.Directory, Host: check.Host})
 	if err != nil {
@@ -51,6 +63,29 @@ func (r *Runner) Check(check Check) (*Action, error) {
 		return r.runCheck(ctx, c, check.Overlay, progress)
 	})
 	return action, nil
+}
+
+// apartFolder, in a workspace's cache folder, holds the pool for checks that run apart.
+const apartFolder = "baseline"
+
+// runnerApart returns a Runner with the same sandbox and a pool of its own.
+func (r *Runner) runnerApart() (*Runner, error) {
+	backend, err := r.backend(r.life)
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.life.Err() != nil {
+		return nil, errRunnerClosed
+	}
+	if r.apart == nil {
+		options := r.options
+		options.Cache, options.Caches = filepath.Join(options.Cache, apartFolder), ""
+		r.apart = NewRunner(r.workspace, r.view, options)
+		r.apart.chosen = backend
+	}
+	return r.apart, nil
 }
 
 // runCheck runs a command whose result must depend on the files alone.

@@ -28,6 +28,8 @@ type run struct {
 	report output.Report
 	// partlyOld is whether some of its failures were there before. mendsBuild is whether it failed to build then.
 	partlyOld, mendsBuild bool
+	// borrowed is whether a run without the change had to use what was installed and built for the change.
+	borrowed bool
 }
 
 // unfinished reports whether the check never reached an exit code of its own.
@@ -68,7 +70,7 @@ func (w *workflow) onView(ctx context.Context, c Check) run {
 		r = w.judge(c, exit)
 		r.Reused = true
 	} else {
-		r = w.execute(ctx, c, nil)
+		r = w.execute(ctx, c, nil, false)
 	}
 	r.ViewHash = hash
 	switch ended := r.Outcome == Passed || r.Outcome == Failed; {
@@ -95,7 +97,12 @@ func (w *workflow) elsewhere(ctx context.Context, c Check, on string, build func
 		return run{Result: Result{Check: c, Outcome: Unavailable, Reason: "the code without the change cannot be rebuilt: " + err.Error()}}
 	}
 	w.host.Started(c)
-	r := w.execute(ctx, c, build(now))
+	// Beside what was built or installed for the change, the old code would fail just as the new does.
+	r := w.execute(ctx, c, build(now), on == Baseline)
+	if on == Baseline && r.Outcome == Unavailable {
+		r = w.execute(ctx, c, build(now), false)
+		r.borrowed = true
+	}
 	if !r.unfinished() && !slices.Equal(now.accepts, w.job.accepts()) {
 		r.Outcome, r.Reason = Inconclusive, "hunks were accepted or undone while it ran"
 	}
@@ -103,7 +110,7 @@ func (w *workflow) elsewhere(ctx context.Context, c Check, on string, build func
 	return r
 }
 
-func (w *workflow) execute(ctx context.Context, c Check, overlay search.Overlay) run {
+func (w *workflow) execute(ctx context.Context, c Check, overlay search.Overlay, apart bool) run {
 	notRun := func(outcome, reason string) run {
 		return run{Result: Result{Check: c, Outcome: outcome, Reason: reason}}
 	}
@@ -115,7 +122,7 @@ func (w *workflow) execute(ctx context.Context, c Check, overlay search.Overlay)
 	if timeout <= 0 {
 		return notRun(TimedOut, fmt.Sprintf("not run, because the checks had used their %s", limits.TotalTime))
 	}
-	result, err := w.host.Run(ctx, tools.Check{Command: c.Command, Directory: c.Directory, Timeout: timeout, Overlay: overlay})
+	result, err := w.host.Run(ctx, tools.Check{Command: c.Command, Directory: c.Directory, Timeout: timeout, Overlay: overlay, Apart: apart})
 	switch {
 	case err == nil && result.Exit != nil:
 	case ctx.Err() != nil:
@@ -178,7 +185,7 @@ func (w *workflow) judge(c Check, exit tools.Exit) run {
 // isSource tells code from the lock files, reports and caches that an honest check may write.
 func isSource(rel string) bool {
 	const extensions = ".go .py .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .rs .c .h .cc .cpp .hpp .java .kt .cs .rb .php .swift .lua .sh .snap .golden"
-	return slices.Contains(strings.Fields(extensions), path.Ext(rel))
+	return slices.Contains(strings.Fields(extensions), path.Ext(rel)) || path.Base(rel) == "go.mod"
 }
 
 func locations(failures []output.Failure) []Location {

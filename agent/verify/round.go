@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"emend/agent/verify/internal/checks"
+	"emend/agent/verify/internal/kind"
 	"emend/agent/verify/internal/output"
 	"emend/workspace/search"
 	"emend/workspace/text"
@@ -83,7 +85,8 @@ func (w *workflow) compare(ctx context.Context, r *run) {
 	unsure := func(why string) {
 		r.Outcome, r.Reason = Inconclusive, "it fails without the change too, and "+why
 	}
-	fresh := newFailures(now.Failures, then.Failures)
+	fresh := newFailures(now.Failures, then.Failures, func(f output.Failure) string { return f.Name })
+	altered := newFailures(now.Failures, then.Failures, func(f output.Failure) string { return f.Name + "\n" + f.Gist })
 	switch {
 	case base.Outcome == Passed:
 		r.Reason = "it passes without the change"
@@ -104,20 +107,26 @@ func (w *workflow) compare(ctx context.Context, r *run) {
 		unsure(now.Doubt)
 	case *r.Exit.Code != *base.Exit.Code:
 		unsure("with another exit code")
+	case len(altered) > 0:
+		unsure("in another way: " + names(altered))
+	case checks.MayStopShort(w.change.after, r.Command, r.Directory, now.TestsFailed):
+		unsure("the commands after the one that fails may not have run; list them as checks of their own")
+	case (base.borrowed || len(w.change.accepts) > 0) && slices.ContainsFunc(w.change.files, kind.Pins):
+		unsure("it may have run there with the dependencies that the change asks for")
 	default:
 		r.Outcome, r.Reason = AlreadyFailing, "without the change too: "+names(now.Failures)
 	}
 }
 
 // newFailures counts repeats, since a second error of the same words in one file is a new one.
-func newFailures(now, then []output.Failure) []output.Failure {
+func newFailures(now, then []output.Failure, identity func(output.Failure) string) []output.Failure {
 	known := map[string]int{}
 	for _, f := range then {
-		known[f.Name]++
+		known[identity(f)]++
 	}
 	return slices.DeleteFunc(slices.Clone(now), func(f output.Failure) bool {
-		known[f.Name]--
-		return known[f.Name] >= 0
+		known[identity(f)]--
+		return known[identity(f)] >= 0
 	})
 }
 

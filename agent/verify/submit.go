@@ -147,11 +147,27 @@ func keepsExitCode(command string) error {
 	if len(script.Stmts) == 0 {
 		return errors.New("the command is empty")
 	}
+	if !slices.ContainsFunc(script.Stmts, canFail) {
+		return errors.New("the command cannot fail, so it checks nothing")
+	}
 	last := script.Stmts[len(script.Stmts)-1]
 	if masks(last, len(script.Stmts) > 1 && !strings.Contains(command, "set -e") && !strings.Contains(command, "exit ")) {
 		return errors.New("the end of the command hides its exit code: drop that part, since Emend shortens long output itself")
 	}
 	return nil
+}
+
+func canFail(s *syntax.Stmt) bool {
+	if both, ok := s.Cmd.(*syntax.BinaryCmd); ok {
+		return canFail(both.X) || canFail(both.Y)
+	}
+	call, ok := s.Cmd.(*syntax.CallExpr)
+	return !ok || len(call.Args) == 0 || !alwaysSucceeds(call)
+}
+
+func alwaysSucceeds(call *syntax.CallExpr) bool {
+	program := call.Args[0].Lit()
+	return slices.Contains([]string{"true", ":", "echo", "printf"}, program) || program == "exit" && len(call.Args) == 2 && call.Args[1].Lit() == "0"
 }
 
 // masks reports whether s ends in something that always succeeds. follows is whether it takes over from a failure.
@@ -164,10 +180,11 @@ func masks(s *syntax.Stmt, follows bool) bool {
 		return s.Background || masks(cmd.Y, true)
 	case *syntax.CallExpr:
 		if follows && len(cmd.Args) > 0 {
-			program := cmd.Args[0].Lit()
-			return slices.Contains([]string{"true", ":", "echo", "head", "tail", "tee", "cat"}, program) ||
-				program == "exit" && len(cmd.Args) == 2 && cmd.Args[1].Lit() == "0"
+			filters := []string{"head", "tail", "tee", "cat", "sed", "sort", "uniq", "cut", "tr", "wc"}
+			return alwaysSucceeds(cmd) || slices.Contains(filters, cmd.Args[0].Lit())
 		}
+	case *syntax.Subshell:
+		return s.Background || len(cmd.Stmts) > 0 && masks(cmd.Stmts[len(cmd.Stmts)-1], follows)
 	}
 	return s.Background
 }

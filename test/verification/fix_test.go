@@ -28,7 +28,7 @@ func TestFixMakesACommandPass(t *testing.T) {
 func TestFixCannotPassOnAnotherCheck(t *testing.T) {
 	p := open(t, py.test("double", "double(4)", 8))
 	p.set("verifyRepairs", "0")
-	p.fix(py.command("double"), py.wrongFix(), submit("true")).Want(4)
+	p.fix(py.command("double"), py.wrongFix(), submit("ls")).Want(4)
 	check(t, p.verdict(verify.Failed), py.command("double"), verify.Failed)
 
 	p.fix("no-such-tool --check").Want(4, "unavailable")

@@ -4,8 +4,10 @@ package verification_test
 import (
 	"fmt"
 	"maps"
+	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"emend/agent/session"
@@ -84,8 +86,21 @@ func (l language) open(t *testing.T, more ...map[string]string) project {
 	for _, extra := range append(more, l.test("add", "add(1, 2)", 3)) {
 		maps.Copy(files, extra)
 	}
-	return project{harness.New(t, files)}
+	p := project{harness.New(t, files)}
+	if l.name == golang.name {
+		warmGo.Do(func() {
+			for _, verb := range []string{"vet", "test"} {
+				cmd := exec.Command("go", verb, ".")
+				cmd.Dir, cmd.Env = p.Dir, p.Env
+				_ = cmd.Run() // some of these projects are meant to fail
+			}
+		})
+	}
+	return p
 }
+
+// warmGo vets and builds the standard library into the machine's cache. Each sandbox would otherwise do that for itself.
+var warmGo sync.Once
 
 // The steps that most scenarios share.
 func (l language) fix() harness.Step      { return harness.Edit(l.source, "n + 1", "n * 2") }

@@ -108,11 +108,13 @@ func TestUnsoundSubmissionsGoBackToTheAgent(t *testing.T) {
 		submit(good + " || true").After("the limit is 2"),
 		submit(good + " | tail -5").After("hides its exit code"),
 		submit(good + "; echo $?").After("hides its exit code"),
-		submit("echo 'open").After("hides its exit code"),
+		submit("(" + good + " | sort)").After("hides its exit code"),
+		submit("echo 'looks right' && true").After("hides its exit code"),
+		submit("echo 'open").After("checks nothing"),
 		with(submit(), "checks", []harness.Args{{"name": "n", "command": good, "directory": "../.."}}).After("not a valid shell line"),
 		py.submit().After("inside the project"),
 	}).Want(0)
-	equal(t, "steps", p.verdict(verify.Passed).Steps, 10)
+	equal(t, "steps", p.verdict(verify.Passed).Steps, 12)
 }
 
 func TestAnAgentThatSubmitsNothingCannotPass(t *testing.T) {
@@ -194,10 +196,10 @@ func TestAChangeCannotChooseItsOwnChecks(t *testing.T) {
 func TestChecksThatNeverEndStartNoRepair(t *testing.T) {
 	p := open(t)
 	p.set("verifyTimeout", "300ms")
-	p.task([]any{py.fix(), claim, submit("sleep 300", "true")}).Want(4)
+	p.task([]any{py.fix(), claim, submit("sleep 300", "ls")}).Want(4)
 	v := p.verdict(verify.Blocked)
 	equal(t, "exit code", check(t, v, "sleep 300", verify.TimedOut).Exit.Code, nil)
-	equal(t, "the next check ran", check(t, v, "true", verify.TimedOut).Exit != nil, false)
+	equal(t, "the next check ran", check(t, v, "ls", verify.TimedOut).Exit != nil, false)
 
 	// With no sandbox a check must ask, and there is no one to ask.
 	p.task([]any{py.fix(), claim, submit("false")}, "--sandbox", "none").Want(4)

@@ -35,22 +35,25 @@ func TestDiscovery(t *testing.T) {
 		changed []string
 		want    []string
 	}{
-		"nothing":         {project{"notes.md": ""}, nil, nil},
-		"go":              {project{"go.mod": "", "Makefile": "test:\n\tgo test"}, nil, []string{"go vet ./...", "go test ./..."}},
-		"rust":            {project{"Cargo.toml": "[workspace]"}, nil, []string{"cargo test --no-fail-fast --workspace"}},
-		"make":            {project{"Makefile": "X := 1\nall check: a\n\t./run"}, nil, []string{"make check"}},
-		"a make variable": {project{"Makefile": "test := 1\ntest ::= 2\n"}, nil, nil},
-		"npm":             {project{"package.json": scripts(`"test": "jest", "lint": "eslint .", "typecheck": "tsc", "build": "x"`)}, nil, []string{"npm run typecheck", "npm run lint", "npm test"}},
-		"pnpm by lock":    {project{"package.json": scripts(`"test": "jest", "test:ci": "jest --ci"`), "pnpm-lock.yaml": ""}, nil, []string{"pnpm run test:ci"}},
-		"declared":        {project{"package.json": `{"packageManager": "yarn@4.1.0", "scripts": {"test": "vitest"}}`, "bun.lock": ""}, nil, []string{"yarn test --run"}},
-		"bun":             {project{"package.json": scripts(`"test": "vitest run"`), "bun.lockb": ""}, nil, []string{"bun run test"}},
-		"two locks":       {project{"package.json": scripts(`"test": "vitest"`), "yarn.lock": "", "bun.lock": ""}, nil, []string{"npm test -- --run"}},
-		"watch and fix":   {project{"package.json": scripts(`"test": "jest --watchAll", "lint": "npm run l", "l": "eslint --fix .", "typecheck": "tsc -w"`)}, nil, nil},
-		"watch off":       {project{"package.json": scripts(`"test": "react-scripts test --watchAll=false"`)}, nil, []string{"npm test"}},
-		"placeholder":     {project{"package.json": scripts(`"test": "echo \"Error: no test specified\" && exit 1"`)}, nil, nil},
-		"pytest in venv":  {project{"pyproject.toml": "[tool.pytest.ini_options]", ".venv/bin/python": ""}, nil, []string{".venv/bin/python -m pytest"}},
-		"bare pytest":     {project{"tests/test_a.py": "def test_a(): pass", "test_b.py": unit}, nil, []string{"python3 -m pytest"}},
-		"unittest":        {project{"tests/test_a.py": unit, "tests/test_b.py": unit}, nil, []string{"python3 -m unittest discover -s tests"}},
+		"nothing":          {project{"notes.md": ""}, nil, nil},
+		"go":               {project{"go.mod": "", "Makefile": "test:\n\tgo test"}, nil, []string{"go vet ./...", "go test ./..."}},
+		"rust":             {project{"Cargo.toml": "[workspace]"}, nil, []string{"cargo test --no-fail-fast --workspace"}},
+		"make":             {project{"Makefile": "X := 1\nall check: a\n\t./run"}, nil, []string{"make check"}},
+		"a make variable":  {project{"Makefile": "test := 1\ntest ::= 2\n"}, nil, nil},
+		"npm":              {project{"package.json": scripts(`"test": "jest", "lint": "eslint .", "typecheck": "tsc", "build": "x"`)}, nil, []string{"npm run typecheck", "npm run lint", "npm test"}},
+		"pnpm by lock":     {project{"package.json": scripts(`"test": "jest", "test:ci": "jest --ci"`), "pnpm-lock.yaml": ""}, nil, []string{"pnpm run test:ci"}},
+		"declared":         {project{"package.json": `{"packageManager": "yarn@4.1.0", "scripts": {"test": "vitest"}}`, "bun.lock": ""}, nil, []string{"yarn test --run"}},
+		"bun":              {project{"package.json": scripts(`"test": "vitest run"`), "bun.lockb": ""}, nil, []string{"bun run test"}},
+		"two locks":        {project{"package.json": scripts(`"test": "vitest"`), "yarn.lock": "", "bun.lock": ""}, nil, []string{"npm test -- --run"}},
+		"watch and fix":    {project{"package.json": scripts(`"test": "jest --watchAll", "lint": "npm run l", "l": "eslint --fix .", "typecheck": "tsc -w"`)}, nil, nil},
+		"watch off":        {project{"package.json": scripts(`"test": "react-scripts test --watchAll=false"`)}, nil, []string{"npm test"}},
+		"placeholder":      {project{"package.json": scripts(`"test": "echo \"Error: no test specified\" && exit 1"`)}, nil, nil},
+		"pytest in venv":   {project{"pyproject.toml": "[tool.pytest.ini_options]", ".venv/bin/python": ""}, nil, []string{".venv/bin/python -m pytest"}},
+		"poetry":           {project{"pyproject.toml": "pytest = '8'", "poetry.lock": ""}, nil, []string{"poetry run python -m pytest"}},
+		"pipenv":           {project{"conftest.py": "", "Pipfile.lock": ""}, nil, []string{"pipenv run python -m pytest"}},
+		"a venv named env": {project{"conftest.py": "", "poetry.lock": "", "env/bin/python": ""}, nil, []string{"env/bin/python -m pytest"}},
+		"bare pytest":      {project{"tests/test_a.py": "def test_a(): pass", "test_b.py": unit}, nil, []string{"python3 -m pytest"}},
+		"unittest":         {project{"tests/test_a.py": unit, "tests/test_b.py": unit}, nil, []string{"python3 -m unittest discover -s tests"}},
 		"nested": {
 			project{"go.mod": "", "web/package.json": scripts(`"test": "jest"`), "yarn.lock": "", "other/Cargo.toml": "", "py/pytest.ini": "", "venv/bin/python": "", "testdata/m/go.mod": ""},
 			[]string{"web/src/a.js", "web/b.js", "py/a.py", "testdata/m/a.go"},
@@ -131,6 +134,34 @@ func TestADefinitionChangesOnlyWithWhatTheCheckRuns(t *testing.T) {
 		edited[c.file] = strings.ReplaceAll(base[c.file], c.old, c.new)
 		if got := !maps.Equal(checks.Define(base, "npm test", ""), checks.Define(edited, "npm test", "")); got != c.changes {
 			t.Errorf("%s, %q to %q: changed is %v", c.file, c.old, c.new, got)
+		}
+	}
+}
+
+func TestAFailureMayHideLaterSteps(t *testing.T) {
+	files := project{
+		"package.json": scripts(`"test": "tsc && vitest run", "both": "npm run unit && playwright test", "unit": "jest", "all": "pnpm -r test"`),
+		"Makefile":     "test: lint\n\tgo test ./...\n\t@echo done\ncheck: test\n\t./smoke\nlint:\n\tgo vet ./...\n",
+	}
+	for _, c := range []struct {
+		command            string
+		testsFailed, hides bool
+	}{
+		{"go vet ./...", false, false},
+		{"cd api && . venv/bin/activate && pytest", true, false},
+		{"npm run unit", true, false},
+		{"npm test -- --run", true, false},
+		{"make test", true, false},
+		{"ruff check && pytest", false, true},
+		{"pytest unit && pytest slow", true, true},
+		{"npm test", false, true},
+		{"npm run both", true, true},
+		{"npm run all", true, true},
+		{"make test", false, true},
+		{"make check", true, true},
+	} {
+		if got := checks.MayStopShort(files, c.command, "", c.testsFailed); got != c.hides {
+			t.Errorf("%s, with failed tests %v: got %v", c.command, c.testsFailed, got)
 		}
 	}
 }

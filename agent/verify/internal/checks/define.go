@@ -15,15 +15,21 @@ import (
 // Define follows a command through package scripts, make rules, shell scripts and its runner's configuration. It
 // returns, by file, the text that decides what the command checks. The tests themselves are not part of it.
 func Define(files Files, command, dir string) map[string]string {
-	d := definer{files: files, parts: map[string]string{}, seen: map[string]bool{}}
+	return follow(files, command, dir).parts
+}
+
+func follow(files Files, command, dir string) definer {
+	d := definer{files: files, parts: map[string]string{}, seen: map[string]bool{}, steps: new([][]string)}
 	d.shell(command, path.Clean(dir))
-	return d.parts
+	return d
 }
 
 type definer struct {
 	files Files
 	parts map[string]string
 	seen  map[string]bool
+	// steps holds the words of each command that leads to no other, in order.
+	steps *[][]string
 }
 
 // add records one part of a file, and reports whether it is new.
@@ -53,7 +59,10 @@ func (d definer) shell(source, dir string) {
 		if words[0] == "cd" && len(words) == 2 {
 			dir = path.Join(dir, words[1])
 		}
-		d.call(words, dir)
+		known := len(*d.steps)
+		if d.call(words, dir); len(*d.steps) == known || fansOut(words) {
+			*d.steps = append(*d.steps, words)
+		}
 		return true
 	})
 }
@@ -188,9 +197,7 @@ func readRules(source string) map[string]rule {
 func (d definer) make(targets []string, dir string) {
 	name, source := makefile(d.files, dir)
 	file, rules := path.Join(dir, name), readRules(source)
-	for len(targets) > 0 {
-		target := targets[0]
-		targets = targets[1:]
+	for _, target := range targets {
 		r, ok := rules[target]
 		phony := slices.DeleteFunc(slices.Clone(r.needs), func(need string) bool {
 			return !slices.Contains(rules[".PHONY"].needs, need) && !strings.Contains(need, "test") && !strings.Contains(need, "check") && !strings.Contains(need, "lint")
@@ -198,7 +205,10 @@ func (d definer) make(targets []string, dir string) {
 		if !ok || !d.add(file, target, target+": "+strings.Join(phony, " ")+strings.Join(r.recipe, "\n")) {
 			continue
 		}
-		targets = append(targets, phony...)
+		if len(phony) < len(r.needs) {
+			*d.steps = append(*d.steps, []string{"make"}) // it builds files first
+		}
+		d.make(phony, dir)
 		for _, line := range r.recipe {
 			d.shell(strings.TrimLeft(line, "@-+ \t"), dir)
 			for _, use := range makeUse().FindAllStringSubmatch(line, -1) {

@@ -203,11 +203,18 @@ func python(files Files, dir string) []Check {
 // interpreter prefers the project's virtual environment.
 func interpreter(files Files, dir string) string {
 	for dir, way := range upward(dir) {
-		for _, program := range []string{".venv/bin/python", "venv/bin/python", ".venv/Scripts/python.exe", "venv/Scripts/python.exe"} {
+		for _, program := range []string{".venv/bin/python", "venv/bin/python", "env/bin/python", ".venv/Scripts/python.exe", "venv/Scripts/python.exe"} {
 			if files.Exists(path.Join(dir, program)) {
 				return way + program
 			}
 		}
+	}
+	// These keep the environment outside the project.
+	switch {
+	case files.Exists(path.Join(dir, "poetry.lock")):
+		return "poetry run python"
+	case files.Exists(path.Join(dir, "Pipfile.lock")):
+		return "pipenv run python"
 	}
 	return "python3"
 }

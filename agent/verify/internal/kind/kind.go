@@ -60,6 +60,16 @@ func Doc(rel string) bool {
 	return false
 }
 
+// Pins reports whether rel names the versions of packages that are installed into a folder, where taking the edit back
+// does not take the packages back.
+func Pins(rel string) bool {
+	base := path.Base(rel)
+	return strings.HasPrefix(base, "requirements") && path.Ext(base) == ".txt" || slices.Contains([]string{
+		"package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb",
+		"pyproject.toml", "uv.lock", "poetry.lock", "Pipfile.lock", "composer.lock",
+	}, base)
+}
+
 // InlineTests splits Rust source at the module of tests that by convention ends it. Other files have none.
 func InlineTests(rel, source string) (code, tests string) {
 	if path.Ext(rel) != ".rs" {

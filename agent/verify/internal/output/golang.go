@@ -2,6 +2,7 @@ package output
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -48,7 +49,7 @@ func (p *parser) goPackage(status, pkg, note string, lines []string) {
 	p.Runner = true
 	var failed []string
 	ended := map[string]int{}
-	logs := map[string]*Failure{}
+	logs, said := map[string]*Failure{}, map[string][]string{}
 	current, finished, panicked := "", false, false
 	for i, line := range lines {
 		if m := goTestRun().FindStringSubmatch(line); m != nil {
@@ -67,6 +68,9 @@ func (p *parser) goPackage(status, pkg, note string, lines []string) {
 			panicked, logs[current] = true, &Failure{Message: line}
 		} else if m := goFrame().FindStringSubmatch(line); m != nil && panicked && logs[current] != nil && logs[current].Path == "" {
 			p.locate(logs[current], m[1], m[2], "")
+		}
+		if strings.HasPrefix(line, "    ") && !goTestEnd().MatchString(line) {
+			said[current] = append(said[current], gist(line))
 		}
 		finished = finished || line == "FAIL"
 	}
@@ -97,7 +101,8 @@ func (p *parser) goPackage(status, pkg, note string, lines []string) {
 			f = *logs[name]
 			f.Message = strings.TrimPrefix(name+": "+f.Message, ": ")
 		}
-		f.Name = strings.TrimSpace(pkg + " " + name)
+		slices.Sort(said[name]) // cases in a map come in any order
+		f.Name, f.Gist = strings.TrimSpace(pkg+" "+name), strings.Join(said[name], "\n")
 		p.Failures = append(p.Failures, f)
 	}
 }

@@ -64,7 +64,7 @@ func (p *parser) vitest() {
 			for len(detail) > 0 && vitestFailed().MatchString(detail[0]) {
 				detail = detail[1:]
 			}
-			f := Failure{Name: m[1], Message: firstText(detail)}
+			f := Failure{Name: m[1], Message: firstText(detail), Gist: gist(detail...)}
 			p.locateInStack(&f, detail)
 			if strings.HasSuffix(f.Name, " ]") {
 				p.Unbuilt = true
@@ -98,7 +98,7 @@ func (p *parser) jest() {
 		} else if m := jestFailed().FindStringSubmatch(line); m != nil && m[1] != "Console" && !seen[file+line] {
 			seen[file+line] = true
 			detail := p.block(i, jestEnd())
-			f := Failure{Name: file + " › " + m[1], Message: m[1] + ": " + firstText(detail)}
+			f := Failure{Name: file + " › " + m[1], Message: m[1] + ": " + firstText(detail), Gist: gist(detail...)}
 			p.locateInStack(&f, detail)
 			if m[1] == "Test suite failed to run" {
 				p.Unbuilt = true
@@ -146,7 +146,7 @@ func (p *parser) nodeTest() {
 }
 
 func (p *parser) nodeFailure(title, declared, message string, detail []string) Failure {
-	var f Failure
+	f := Failure{Gist: gist(detail...)}
 	p.locateInStack(&f, []string{declared})
 	f.Name = f.Path + " > " + title
 	// A file that does not load is reported as a test with the file's name.
@@ -188,7 +188,7 @@ func (p *parser) mocha() {
 				f.Name, detail = f.Name+" "+strings.TrimSpace(detail[0]), detail[1:]
 			}
 			f.Name = strings.TrimSuffix(f.Name, ":")
-			f.Message = f.Name + ": " + firstText(detail)
+			f.Message, f.Gist = f.Name+": "+firstText(detail), gist(detail...)
 			p.locateInStack(&f, detail)
 			p.Failures = append(p.Failures, f)
 			named++

@@ -21,6 +21,8 @@ type Failure struct {
 	Path         string
 	Line, Column int
 	Message      string
+	// Gist is all that a test complained of, less what differs from one run to the next.
+	Gist string
 }
 
 // A Report is what one command's output says.
@@ -179,6 +181,22 @@ func (p *parser) block(i int, end *regexp.Regexp) []string {
 		}
 	}
 	return rest
+}
+
+var (
+	// trace matches where a stack or an excerpt of the source begins.
+	trace = pattern(`^\s*(at \S|❯ |stack:|stack backtrace:|note: run with |>? *\d+ ?\|)`)
+	// incidental matches addresses, ids, times, ports, temporary paths and line numbers.
+	incidental = pattern(`0x[0-9a-fA-F]+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\d\d:\d\d:\d\d[.\d]*|m=\+[\d.]+|\b\d{10,}\b` +
+		`|\b[\d.]+ ?[nµm]?s\b|duration_ms: [\d.]+|(\.\w+|localhost|\])(:\d+)+|\bline \d+|(/tmp|/var/folders|\\Temp)[/\\][^\s'"]*|\S*[/\\]shadows[/\\][^\s'"]*`)
+)
+
+// gist reduces a test's complaint to what two runs share if it fails for the same reason.
+func gist(lines ...string) string {
+	if end := slices.IndexFunc(lines, trace().MatchString); end >= 0 {
+		lines = lines[:end]
+	}
+	return strings.Join(strings.Fields(incidental().ReplaceAllString(strings.Join(lines, "\n"), "")), " ")
 }
 
 func firstText(lines []string) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -121,6 +122,26 @@ func TestMessagesSayWhatWentWrong(t *testing.T) {
 		command, printed := captured(t, name)
 		if got := output.Parse(command, printed, place).Failures[0].Message; !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestTheGistFollowsTheReasonAlone(t *testing.T) {
+	elsewhere := regexp.MustCompile(`(\.(?:go|py|m?js|rs):|, line |duration_ms: )(\d+)`)
+	gists := func(command, printed string) (all []string) {
+		for _, f := range output.Parse(command, printed, place).Failures {
+			all = append(all, f.Gist)
+		}
+		return all
+	}
+	for _, name := range strings.Fields("go-fail go-verbose go-json pytest-fail unittest-fail vitest-fail jest-fail node-tap node-spec mocha cargo-fail") {
+		command, printed := captured(t, name)
+		want := gists(command, printed)
+		if diff := cmp.Diff(want, gists(command, elsewhere.ReplaceAllString(printed, "${1}7$2"))); diff != "" {
+			t.Errorf("%s, on other lines (-want +got):\n%s", name, diff)
+		}
+		if slices.Equal(want, gists(command, strings.ReplaceAll(printed, "-1", "-2"))) {
+			t.Errorf("%s: another wrong value has the same gist: %q", name, want)
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package output
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 var (
 	pytestTotals  = pattern(`^(=+ )?(no tests ran|\d+ (passed|failed|errors?|skipped|deselected|xfailed|xpassed|warnings?)(, \d+ [a-z ]+)*) in [\d.]+s`)
@@ -31,6 +34,7 @@ func (p *parser) pytest() {
 				p.Unbuilt = true
 			}
 			f := details[title]
+			f.Gist = cmp.Or(f.Gist, gist(m[3]))
 			// Tests in two files may share a title, and then the heading is only a hint.
 			f.Name, f.Message = m[2], title+": "+firstText([]string{f.Message, m[3], "failed"})
 			found = append(found, f)
@@ -53,6 +57,7 @@ func (p *parser) pytestDetail(lines []string) Failure {
 		} else if m := pythonFrame().FindStringSubmatch(line); m != nil {
 			p.locate(&f, m[1], m[2], "")
 		} else if rest, ok := strings.CutPrefix(line, "E "); ok {
+			f.Gist += gist(rest) + "\n"
 			if rest = strings.TrimSpace(rest); f.Message == "" || pythonError().MatchString(rest) {
 				f.Message = rest
 			}
@@ -70,8 +75,9 @@ func (p *parser) unittest() {
 				if m := pythonFrame().FindStringSubmatch(detail); m != nil {
 					p.locate(&f, m[1], m[2], "")
 				} else if pythonError().MatchString(detail) {
-					f.Message = detail
+					f.Message, f.Gist = detail, ""
 				}
+				f.Gist += gist(strings.Trim(detail, "-")) // the last error, and any difference below it
 			}
 			p.Unbuilt = p.Unbuilt || strings.Contains(f.Name, "_FailedTest")
 			f.Message = strings.Fields(f.Name)[0] + ": " + f.Message

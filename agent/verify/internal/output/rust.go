@@ -30,7 +30,7 @@ func (p *parser) cargoTest() {
 			for n, l := range detail {
 				if at := cargoPanic().FindStringSubmatch(l); at != nil {
 					p.locate(&f, at[1], at[2], at[3])
-					f.Message = m[1] + ": " + firstText(detail[n+1:])
+					f.Message, f.Gist = m[1]+": "+firstText(detail[n+1:]), gist(detail[n+1:]...)
 				}
 			}
 			details[m[1]] = f
