@@ -258,6 +258,18 @@ func TestInstallsExistOnlyInTheSandbox(t *testing.T) {
 	r.says(r.run("test ! -e app/node_modules"), "exit code 0", "are gone")
 }
 
+func TestWhatWasFetchedIsGoneForAnotherSession(t *testing.T) {
+	r := newCommandRig(t, sandbox.Native, map[string]string{"setup.sh": "mkdir -p ~/.local/bin node_modules; touch ~/.local/bin/tool node_modules/dep"})
+	const count = "ls ~/.local/bin/tool node_modules/dep 2>/dev/null | wc -l"
+	r.says(r.run("sh setup.sh", "network", true), "exit code 0")
+	for _, next := range [][2]string{{r.options.Session, "2\n"}, {"another", "0\n"}} {
+		r.ok(r.Close())
+		r.options.Session = next[0]
+		r.Runner = tools.NewRunner(r.space, r.view, r.options)
+		r.prints(count, next[1])
+	}
+}
+
 // Whatever a command leaves is what the next one finds, and what accepting writes.
 func TestRandomCommandsLoseNothing(t *testing.T) {
 	const list = `find . -type f -o -type l | sort | while read -r f; do test -x "$f" && echo x; echo "$f"; readlink "$f" || cat "$f"; done`

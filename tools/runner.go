@@ -306,6 +306,12 @@ func (r *Runner) start(ctx, life context.Context, c sandbox.Command) (sandbox.Pr
 		if err := r.open(ctx); err != nil {
 			return nil, err
 		}
+		// A container has none of the user's package caches, so what it fetches is worth keeping.
+		if c.Network && r.chosen.Info().Name != sandbox.Docker {
+			if err := r.shadow.NoteFetch(); err != nil {
+				return nil, err
+			}
+		}
 		process, err := r.box.Start(life, c)
 		if !errors.Is(err, sandbox.ErrClosed) || attempt > 0 {
 			return process, err

@@ -16,8 +16,12 @@ var installers = []string{
 	"yarn install", "yarn add", "yarn upgrade", "bun install", "bun i", "bun add",
 	"pip install", "uv pip install", "uv pip sync", "uv add", "uv sync", "poetry install", "poetry add", "pipenv install",
 	"pdm install", "pdm add", "go get", "cargo add", "bundle install", "bundle add", "gem install", "composer install",
-	"composer require", "mix deps.get", "dotnet add", "dotnet restore",
+	"composer require", "mix deps.get", "dotnet add", "dotnet restore", "dotnet tool install", "go install", "cargo install", "pipx install", "uv tool install",
+	"conda install", "mamba install", "micromamba install", "rustup component add", "rustup target add", "make install",
 }
+
+// valued holds the options whose value could stand between an installer's name and its verb.
+var valued = []string{"--prefix", "-C", "--dir", "--cwd", "--filter", "-F", "--workspace", "--directory", "--project"}
 
 // installCommands returns what the user would have to run for real to install what a command line installs.
 func installCommands(c sandbox.Command) []string {
@@ -49,10 +53,16 @@ func installCommands(c sandbox.Command) []string {
 
 // commandWords returns the program's plain name and the arguments that are not options.
 func commandWords(call *syntax.CallExpr) (words []string) {
-	for _, arg := range call.Args {
-		if word := arg.Lit(); !strings.HasPrefix(word, "-") {
+	for i, arg := range call.Args {
+		if word := arg.Lit(); !strings.HasPrefix(word, "-") && (i == 0 || !slices.Contains(valued, call.Args[i-1].Lit())) {
 			words = append(words, word)
 		}
+	}
+	switch {
+	case len(words) > 2 && words[0] == "timeout":
+		words = words[2:]
+	case len(words) > 1 && words[0] == "env":
+		words = slices.DeleteFunc(words[1:], func(word string) bool { return strings.Contains(word, "=") })
 	}
 	if len(words) == 0 || words[0] == "." {
 		return words

@@ -59,6 +59,10 @@ func describes(pattern, words []word) bool {
 		to := words[1]
 		return !to.unknown() && !to.glob && !absolute(to.text) && !climbs(to.text) && !strings.HasPrefix(to.text, "~") && !strings.HasPrefix(to.text, "-")
 	}
+	// `python* *` must not take the assignment in `python=1 rm x` for its program.
+	if at := len(pattern) - len(withoutAssignments(pattern)); at < min(len(pattern), len(words)) && pattern[at].text != anyText && assigns(words[at]) {
+		return false
+	}
 	return align(pattern, words, func(p, w word) bool {
 		if w.unknown() {
 			return false

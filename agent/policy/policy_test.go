@@ -74,6 +74,12 @@ func TestEveryPartMustBeAllowed(t *testing.T) {
 		"python <<EOF\nprint(1)\nEOF", "python <<< 1", "(python) <<< 1", "ls (", "ls 'x", "ls\x00")
 }
 
+func TestAnAssignmentIsNoProgram(t *testing.T) {
+	p := policy.Policy{User: rules(t, "run_command(python* *)", "run_command(CI=* go* *)")}
+	onHost(t, p, allow, "python3 x.py a=1", "CI=1 gofmt .")
+	onHost(t, p, ask, "python=1 rm x", "CI=1 go=1 rm x")
+}
+
 func TestWhereAnAllowRuleHolds(t *testing.T) {
 	for line, where := range map[string]string{
 		"run_command(npm install)":                "network unconfined host",

@@ -15,6 +15,8 @@ import (
 type ledger struct {
 	Session  string
 	Installs []string `json:",omitempty"`
+	// Fetched says that a command had the network, and so may have installed anything anywhere.
+	Fetched bool `json:",omitempty"`
 	// Lines holds, for each drafted manifest, the lines that the draft had added to it when they were installed.
 	Lines map[string][]string `json:",omitempty"`
 }
@@ -59,6 +61,13 @@ func (s *Shadow) AddInstalls(view search.Overlay, commands ...string) error {
 			l.Lines[rel] = slices.DeleteFunc(lines(entry.Data), func(line string) bool { return slices.Contains(old, line) })
 		}
 	}
+	return s.slot.save(l)
+}
+
+// NoteFetch records that a command has the network. No other session will see what it leaves in the shadow.
+func (s *Shadow) NoteFetch() error {
+	l := s.slot.ledger()
+	l.Fetched = true
 	return s.slot.save(l)
 }
 

@@ -2,12 +2,46 @@ package shadow
 
 import (
 	"bytes"
+	"io/fs"
 	"path"
 	"slices"
+
+	"emend/workspace/shadow/internal/scan"
 )
 
 // maxComparisons bounds the search for files that were both moved and edited.
 const maxComparisons = 2500
+
+// followMoves takes a folder that looks like build output for part of the project if one of the project's files was
+// moved into it, and reports whether it found any. The draft would otherwise hold the deletion alone.
+func (s *Shadow) followMoves(deviations []deviation) (found bool) {
+	gone := map[digest]bool{}
+	sizes := map[int64]bool{}
+	for _, d := range deviations {
+		if d.now == nil && d.was.Placed.Size > 0 {
+			gone[d.was.Sum], sizes[d.was.Placed.Size] = true, true
+		}
+	}
+	if len(gone) == 0 {
+		return false
+	}
+	s.Copy.Each("", func(dir string, n *scan.Node) {
+		if !n.Mode.IsDir() || n.Entered || s.Real.Find(dir) != nil || !matchesAny(plainBuildFolders, dir) || s.rules.ignored(dir, true) || !isSmall(s.copy(dir)) {
+			return
+		}
+		_ = fs.WalkDir(s.files.FS(), dir, func(rel string, _ fs.DirEntry, _ error) error {
+			stamp, err := scan.Stat(s.copy(rel))
+			if err == nil && sizes[stamp.Size] {
+				if data, err := s.read(deviation{rel: rel, now: &scan.Node{Stamp: stamp}}); err == nil && gone[sum(data)] {
+					s.rules.entered[dir], found = true, true
+					return fs.SkipAll
+				}
+			}
+			return nil
+		})
+	})
+	return found
+}
 
 // pairMoves joins each deletion with the creation of the same or a very similar file.
 func pairMoves(changes []Change) []Change {

@@ -56,6 +56,15 @@ type deviation struct {
 func (s *Shadow) SyncOut() (Report, error) {
 	var report Report
 	deviations, folders, err := s.sweep()
+	if err == nil && s.followMoves(deviations) {
+		for _, d := range deviations {
+			s.Written[d.rel] = true
+		}
+		for _, dir := range folders {
+			s.Written[dir] = true
+		}
+		deviations, folders, err = s.sweep()
+	}
 	if err != nil {
 		return report, err
 	}
@@ -217,7 +226,7 @@ func (s *Shadow) enters(dir string) bool {
 	case n != nil && n.Mode.IsDir():
 		enter = s.kindOf(dir) == project
 	default:
-		return !s.rules.ignored(dir, true) && !matchesAny(buildFolders, dir) && !markedAsOutput(s.copy(dir))
+		return !s.rules.ignored(dir, true) && !s.isBuildFolder(dir)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

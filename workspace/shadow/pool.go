@@ -110,6 +110,9 @@ func (s *Shadow) takeOver() error {
 	previous := s.slot.ledger()
 	own := previous.Session == s.options.Session
 	installed := len(previous.Installs) > 0
+	if previous.Fetched && !own {
+		return s.forgetInstalls()
+	}
 	if installed && !own || s.load() != nil {
 		if installed {
 			if own {

@@ -188,12 +188,32 @@ func exists(dir, name string) bool {
 // These never join the draft when a command creates them, even where no ignore file names them.
 var (
 	buildFolders = []string{
-		"build", "_build", ".build", "dist", "dist-newstyle", "out", "target", "obj", "coverage", "htmlcov", "cmake-build-*",
+		"_build", ".build", "dist-newstyle", "htmlcov", "cmake-build-*",
 		"CMakeFiles", "*.egg-info", ".eggs", ".cache", ".hypothesis", ".nox", ".nyc_output", ".parcel-cache", ".svelte-kit",
 		".turbo", ".dart_tool", ".stack-work", ".zig-cache", "zig-out",
 	}
 	buildFiles = []string{"*.pyc", "*.o", "*.obj", "*.class", "*.tsbuildinfo", ".coverage", ".eslintcache", "nohup.out"}
 )
+
+// These names also suit source, as internal/build does, so they count only beside a file that defines a build.
+var (
+	plainBuildFolders = []string{"build", "dist", "out", "target", "obj", "coverage"}
+	buildDefinitions  = []string{"[Mm]akefile", "CMakeLists.txt", "meson.build", "build.gradle*", "build.sbt", "pom.xml", "tsconfig.json", "*.*proj"}
+)
+
+// isBuildFolder judges a folder that a command made, and that no ignore file names.
+func (s *Shadow) isBuildFolder(dir string) bool {
+	holds := func(dir string, patterns ...string) bool {
+		entries, _ := os.ReadDir(s.copy(dir))
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return matchesAny(patterns, e.Name()) })
+	}
+	if parent := path.Dir(dir); matchesAny(plainBuildFolders, dir) && !holds(dir, "*.go") {
+		if parent == "." || holds(parent, slices.Concat(manifests, buildDefinitions)...) {
+			return true
+		}
+	}
+	return matchesAny(buildFolders, dir) || markedAsOutput(s.copy(dir))
+}
 
 func matchesAny(patterns []string, rel string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {

@@ -306,6 +306,20 @@ func TestOutputStaysInTheShadow(t *testing.T) {
 	equal(t, "another session's ignored file", testenv.Read(t, f.Dir(), "gen/old"), "old")
 }
 
+func TestSourceInAFolderNamedLikeOutput(t *testing.T) {
+	f := setUp(t, files{"scripts/ci/release.sh": "release", "web/package.json": "{}", "gone": "gone"})
+	f.in(nil)
+	testenv.Write(t, f.Dir(), files{"src/build/plan.py": "plan", "coverage/report.go": "report", "web/dist/app.js": "app", "out/log": "logs"})
+	must(t, os.Rename(f.path("scripts"), f.path("build")))
+	must(t, os.Remove(f.path("gone")))
+	report, changes := f.out()
+	equal(t, "the changes", changes, []string{"scripts/ci/release.sh moved to build/ci/release.sh", "+coverage/report.go: report", "-gone: gone", "+src/build/plan.py: plan"})
+	equal(t, "the outputs", report.Outputs, []string{"out/", "web/dist/"})
+
+	f.in(nil)
+	f.holds(files{"scripts/ci/release.sh": "release", "web/package.json": "{}", "gone": "gone", "web/dist/app.js": "app", "out/log": "logs"})
+}
+
 func TestTooManyChangesAreAllReverted(t *testing.T) {
 	f := setUp(t, files{"a": "a"})
 	f.in(nil)
