@@ -1,0 +1,28 @@
+package position
+
+import (
+	"testing"
+	"unicode/utf8"
+
+	"go.lsp.dev/protocol"
+)
+
+func FuzzPositions(f *testing.F) {
+	f.Add("s := \"你好😀x\"\r\nb\r\n", "s := \"你好😁x\"\nb", uint32(0), uint32(9))
+	f.Add("a\rb\rc", "a\r\nB\rc\r", uint32(1), uint32(99))
+	f.Add("", "é\n", uint32(1<<32-1), uint32(1<<32-1))
+	f.Fuzz(func(t *testing.T, before, after string, line, column uint32) {
+		if !utf8.ValidString(before) || !utf8.ValidString(after) {
+			t.Skip()
+		}
+		at := protocol.Position{Line: line, Character: column}
+		for _, r := range []Rules{{}, {Encoding: protocol.PositionEncodingKindUTF8}, {Encoding: protocol.PositionEncodingKindUTF32}} {
+			if got := r.Splice(before, protocol.Range{Start: at, End: at}, "é"); !utf8.ValidString(got) || len(got) != len(before)+2 {
+				t.Errorf("%v: typing gave %q", r, got)
+			}
+			if got := r.Apply(before, r.Edits(before, after)); got != after {
+				t.Errorf("%v: the edits gave %q", r, got)
+			}
+		}
+	})
+}
