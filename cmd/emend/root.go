@@ -49,7 +49,7 @@ With a task, it runs one turn. With none, it opens a chat.`
 		a.logCommand(), a.reportCommand(), a.evaluationsCommand())
 	group("Git", a.commitCommand(), a.checkpointCommand())
 	group("Set-up", a.demoCommand(), a.trustCommand(), a.configCommand(), a.doctorCommand(), a.mcpCommand(), a.memoryCommand(), a.loginCommand(), a.logoutCommand())
-	group("Editors", a.lspCommand())
+	group("Editors", a.lspCommand(), a.acpCommand())
 	root.AddCommand(a.manCommand())
 	return root
 }
