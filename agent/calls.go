@@ -67,7 +67,7 @@ func (t *Turn) call(ctx context.Context, r *role, c model.Call, objection error)
 	}
 	e := session.Event{
 		Type: session.ToolResult, Agent: r.name, Call: &op.Call, Text: result.Text, Outcome: session.OK,
-		Exit: result.Exit, Hunks: session.Refs(result.Hunks), Seen: result.Seen, Accept: result.Undo,
+		Exit: result.Exit, Hunks: session.Refs(result.Hunks), Seen: result.Seen, Accept: result.Undo, Files: t.written(result.Undo),
 	}
 	_, refused := errors.AsType[*denial](err)
 	switch {
@@ -83,6 +83,23 @@ func (t *Turn) call(ctx context.Context, r *role, c model.Call, objection error)
 		e.Outcome = session.Failed
 	}
 	return e
+}
+
+// written returns the files in the record of a host command's changes.
+func (t *Turn) written(id string) []string {
+	if id == "" {
+		return nil
+	}
+	accepts, err := t.Workspace.Accepts(t.Log.ID)
+	if err != nil {
+		t.cancel(err)
+	}
+	for _, a := range accepts {
+		if a.ID == id {
+			return a.Files
+		}
+	}
+	return nil
 }
 
 // conclude records a result, and keeps the count of repeated failures.

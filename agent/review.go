@@ -20,7 +20,10 @@ type Review struct {
 
 // Accept puts hunks into the user's files.
 func (r Review) Accept(ctx context.Context, sel workspace.Selection, anyBranch bool) (workspace.Accept, error) {
-	a, err := r.View.Accept(ctx, sel, anyBranch)
+	return r.accepted(r.View.Accept(ctx, sel, anyBranch))
+}
+
+func (r Review) accepted(a workspace.Accept, err error) (workspace.Accept, error) {
 	if err != nil || len(a.Hunks) == 0 {
 		return a, err
 	}
@@ -60,11 +63,20 @@ func (t *Turn) settleEdit(ctx context.Context, op operation, hunks []workspace.H
 		}
 		hunks = left
 	}
-	if _, err := t.review().Accept(ctx, selection(hunks), false); err != nil {
+	if err := t.acceptEdit(ctx, selection(hunks)); err != nil {
 		t.notice("An edit stays in the draft, because it could not be accepted: %v", err)
 		return "[Emend] This is in the draft, but could not be put into the user's files: " + err.Error(), nil
 	}
 	return "", nil
+}
+
+func (t *Turn) acceptEdit(ctx context.Context, sel workspace.Selection) (err error) {
+	if t.Setup.Edits == "apply" {
+		_, err = t.review().accepted(t.View.Apply(ctx, sel))
+	} else {
+		_, err = t.review().Accept(ctx, sel, false)
+	}
+	return err
 }
 
 // undecided returns those of hunks that still wait for a decision.

@@ -184,10 +184,8 @@ func (t *Turn) emit(events ...session.Event) session.Event {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.spend.Add(e)
-	if e.Type == session.ToolResult && e.Outcome != session.Denied {
-		for _, h := range e.Hunks {
-			t.changed[h.Path] = true
-		}
+	for _, path := range session.Changed([]session.Event{e}) {
+		t.changed[path] = true
 	}
 	return e
 }

@@ -86,18 +86,18 @@ func (t *Turn) requestsSoFar() []string {
 	return append([]string{"(The request before this one was: " + session.Line(t.earlier, 2000) + ")"}, t.requests...)
 }
 
-// acceptsSince returns the accepts that put part of the change under test into the user's files.
+// acceptsSince returns the accepts and host commands that put part of the change under test into the user's files.
 func (t *Turn) acceptsSince(seq int64, carried []string) []string {
-	events, err := t.Log.Events(seq, session.Accepted, session.Undone)
+	events, err := t.Log.Events(seq, session.Accepted, session.ToolResult, session.Undone)
 	if err != nil {
 		t.cancel(err)
 	}
 	ids := slices.Clone(carried)
 	for _, e := range events {
-		if e.Type == session.Accepted {
-			ids = append(ids, e.Accept)
-		} else {
+		if e.Type == session.Undone {
 			ids = slices.DeleteFunc(ids, func(id string) bool { return id == e.Accept })
+		} else if e.Accept != "" {
+			ids = append(ids, e.Accept)
 		}
 	}
 	return ids

@@ -68,7 +68,7 @@ demo)
 	system bwrap=bubblewrap
 	;;
 test)
-	system bwrap=bubblewrap git=git tmux=tmux ip=iproute2 dockerd=docker.io busybox=busybox-static curl=curl \
+	system bwrap=bubblewrap git=git tmux=tmux ip=iproute2 dockerd=docker.io busybox=busybox-static curl=curl strace=strace \
 		gnome-keyring-daemon=gnome-keyring dbus-run-session=dbus chromium=chromium pg_config=postgresql cargo=cargo python3=python3-venv
 	forge 'nvim>=0.11' nvim
 	forge 'helix=25.07' hx

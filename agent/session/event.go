@@ -22,7 +22,7 @@ const (
 	Message           = "message"            // Message, Text, Usage, Cost: a model's whole reply
 	ToolCall          = "tool_call"          // Call
 	ToolOutput        = "tool_output"        // Call (its ID alone), Text
-	ToolResult        = "tool_result"        // Call, Text, Outcome, Exit, Hunks, Seen, Accept
+	ToolResult        = "tool_result"        // Call, Text, Outcome, Exit, Hunks, Seen; for a host command, Accept and Files
 	ApprovalRequested = "approval_requested" // Approval
 	ApprovalAnswered  = "approval_answered"  // Answer
 	Steer             = "steer"              // Text

@@ -54,7 +54,8 @@ func Recover(l Log) error {
 func Changed(events []Event) []string {
 	files := []string{}
 	for _, e := range events {
-		if e.Type == ToolResult {
+		if e.Type == ToolResult && e.Outcome != Denied {
+			files = append(files, e.Files...)
 			for _, h := range e.Hunks {
 				files = append(files, h.Path)
 			}
