@@ -268,7 +268,7 @@ func (f *folder) resolve(id sdk.SessionId) (string, error) {
 
 func configs(servers []sdk.McpServer) []mcp.Config {
 	remote := func(kind, name, url string, headers []sdk.HttpHeader) mcp.Config {
-		c := mcp.Config{Name: name, Type: kind, URL: url, Headers: map[string]string{}}
+		c := mcp.Config{Name: name, Type: kind, URL: url, Headers: map[string]string{}, Literal: true}
 		for _, h := range headers {
 			c.Headers[h.Name] = h.Value
 		}
@@ -282,7 +282,7 @@ func configs(servers []sdk.McpServer) []mcp.Config {
 		case s.Sse != nil:
 			all = append(all, remote("sse", s.Sse.Name, s.Sse.Url, s.Sse.Headers))
 		case s.Stdio != nil:
-			c := mcp.Config{Name: s.Stdio.Name, Command: s.Stdio.Command, Args: s.Stdio.Args, Env: map[string]string{}}
+			c := mcp.Config{Name: s.Stdio.Name, Command: s.Stdio.Command, Args: s.Stdio.Args, Env: map[string]string{}, Literal: true}
 			for _, v := range s.Stdio.Env {
 				c.Env[v.Name] = v.Value
 			}

@@ -29,6 +29,11 @@ type Config struct {
 	URL      string            `json:"url,omitempty"`
 	Headers  map[string]string `json:"headers,omitempty"`
 	Disabled bool              `json:"disabled,omitempty"`
+	// IncludeTools, if not empty, names the only tools to offer, and ExcludeTools those to leave out.
+	IncludeTools []string `json:"includeTools,omitempty"`
+	ExcludeTools []string `json:"excludeTools,omitempty"`
+	// Literal marks values that an editor has already filled in, where ${…} is only text.
+	Literal bool `json:"-"`
 	// Workspace marks an entry that a project supplied. It needs consent, and cannot name Emend's keys.
 	Workspace bool `json:"-"`
 }
@@ -56,7 +61,7 @@ func (c Config) validate() error {
 		return errors.New("it needs either a command or a url")
 	case (kind == "stdio") != (c.Command != ""):
 		return errors.New("type stdio goes with a command, and http or sse with a url")
-	case c.URL != "" && !strings.Contains(c.URL, "${"):
+	case c.URL != "" && (c.Literal || !strings.Contains(c.URL, "${")):
 		if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return errors.New("its url must start with http:// or https://")
 		}
@@ -64,9 +69,16 @@ func (c Config) validate() error {
 	return nil
 }
 
-// Fingerprint identifies everything that String shows, so consent to one lapses when any of it changes.
+func (c Config) offers(tool string) bool {
+	return (len(c.IncludeTools) == 0 || slices.Contains(c.IncludeTools, tool)) && !slices.Contains(c.ExcludeTools, tool)
+}
+
+// Fingerprint identifies everything that String shows, and the choice of tools. Consent lapses when any of it changes.
 func (c Config) Fingerprint() string {
-	data, _ := json.Marshal(Config{Type: c.transport(), Command: c.Command, Args: c.Args, Env: c.Env, Cwd: c.Cwd, URL: c.URL, Headers: c.Headers})
+	data, _ := json.Marshal(Config{
+		Type: c.transport(), Command: c.Command, Args: c.Args, Env: c.Env, Cwd: c.Cwd, URL: c.URL, Headers: c.Headers,
+		IncludeTools: c.IncludeTools, ExcludeTools: c.ExcludeTools,
+	})
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
 }
@@ -116,6 +128,9 @@ func quote(word string) string {
 
 // expand fills in ${VAR}, ${VAR:-default} and ${workspaceFolder}. A value is never expanded again.
 func (c Config) expand(o Options) (Config, error) {
+	if c.Literal {
+		return c, nil
+	}
 	var err error
 	fill := func(s string) string {
 		return variable().ReplaceAllStringFunc(s, func(reference string) string {

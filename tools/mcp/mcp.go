@@ -63,7 +63,7 @@ func Start(configs []Config, o Options) *Servers {
 }
 
 // Tools returns the tools of the servers that are up, in a stable order. Only calls soon after Start wait, and a
-// server that comes up later is in the next call's result.
+// server that comes up later is in the next call's result. One that never came up is tried again meanwhile.
 func (ss *Servers) Tools(ctx context.Context) []tools.Tool {
 	bounded, cancel := context.WithDeadline(ctx, ss.deadline)
 	defer cancel()
@@ -72,6 +72,10 @@ func (ss *Servers) Tools(ctx context.Context) []tools.Tool {
 		status, offered := s.status(bounded)
 		if status.State == "starting" && ctx.Err() == nil {
 			s.warn("down", "is slow to start; its tools are left out until it is up")
+		}
+		// With no tools it gets no call, which is what starts a server again.
+		if status.State == "failed" && len(offered) == 0 && time.Now().After(ss.deadline) {
+			s.link()
 		}
 		all = append(all, offered...)
 	}

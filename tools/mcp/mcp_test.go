@@ -61,6 +61,21 @@ func TestEnvironment(t *testing.T) {
 	expect(t, r.warned(), "asks for PROVIDER_KEY", "NOT_SET, which is not set", "!k3y")
 }
 
+func TestAnEditorsValuesAreLiteral(t *testing.T) {
+	c := peer("s", "server")
+	c.Literal, c.Env = true, map[string]string{"GIVEN": "pa${ss}word ${HOME}"}
+	expect(t, start(t, mcp.Options{}, c).call("mcp__s__getenv", `{"arg":"GIVEN"}`), "=pa${ss}word ${HOME}")
+}
+
+func TestAServerThatNeverCameUpIsTriedAgain(t *testing.T) {
+	dir, c := t.TempDir(), peer("s", "server")
+	c.Cwd = "later"
+	r := start(t, mcp.Options{Dir: dir, Wait: time.Millisecond}, c)
+	expect(t, r.Status(t.Context()), "failed", "folder is missing")
+	testenv.Write(t, dir, map[string]string{"later/file": ""})
+	testenv.Wait(t, "its tools", func() bool { return strings.Contains(r.names(), "mcp__s__echo") })
+}
+
 func TestADeadOrSlowServerCostsOnlyItsOwnTools(t *testing.T) {
 	gate, accept := listen(t)
 	r := start(t, mcp.Options{}, peer("crash", "crash"), mcp.Config{Name: "missing", Command: "emend-no-such-program"}, peer("up", "server"))

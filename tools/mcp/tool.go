@@ -72,6 +72,9 @@ func (s *server) adapt(listed []*sdk.Tool) []tools.Tool {
 	var offered []tools.Tool
 	for i, name := range fit(names, maxName-len(s.prefix)) {
 		tool := listed[i]
+		if !s.config.offers(tool.Name) {
+			continue
+		}
 		schema, err := usable(tool.InputSchema)
 		if err != nil {
 			s.warn("tool "+tool.Name, fmt.Sprintf("has a tool, %s, that is left out: its schema %s", oneLine(tool.Name, 100), err))
