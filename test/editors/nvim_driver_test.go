@@ -24,6 +24,9 @@ type nvimEditor struct {
 
 const nvimAbsent = "(no such file)"
 
+// nvimNoPause keeps messages that are not the plugin's from waiting for Enter, which would block the socket.
+const nvimNoPause = "vim.o.messagesopt = 'wait:0,history:500'\n"
+
 func nvimFile(p *harness.Project, name string) string {
 	data, err := os.ReadFile(filepath.Join(p.Dir, name))
 	if err != nil {

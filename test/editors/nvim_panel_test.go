@@ -265,7 +265,7 @@ func TestNvimWithoutThePlugin(t *testing.T) {
 	p := harness.New(t, map[string]string{"poem.py": "# emend: count higher\nx = 1\n"})
 	testenv.Git(t, p.Dir, "init", "-q")
 	helixScripted(p, p.Script(harness.Edit("poem.py", "x = 1", "x = 2").After("count higher"), "Done."))
-	n := nvimStart(t, p, "160", "44", nvimDocumented(t, "Neovim")+"vim.diagnostic.config({ virtual_text = true })", "poem.py")
+	n := nvimStart(t, p, "160", "44", nvimDocumented(t, "Neovim")+nvimNoPause+"vim.diagnostic.config({ virtual_text = true })", "poem.py")
 	n.await(`luaeval('#vim.lsp.get_clients({ bufnr = 0 })')`, "1")
 	n.normal("gra")
 	n.pick("count higher")

@@ -193,7 +193,7 @@ func TestNvimDiffsSideBySide(t *testing.T) {
 func TestNvimGetsTheDraftBackAfterACrashAndARestart(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
-	config := nvimSetup(nvimTwoHunks(p), nil)
+	config := nvimSetup(nvimTwoHunks(p), nil) + nvimNoPause
 	n := nvimOpen(t, p, config, "poem.txt")
 	n.ex("Emend task translate")
 	n.see("Translated.", "NEUN")
