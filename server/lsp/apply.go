@@ -123,7 +123,7 @@ func (c *connection) requestEdit(change *protocol.TextDocumentEdit) error {
 func (c *connection) confirm(ctx context.Context, d *document, before string, replied <-chan error) error {
 	var refusal error
 	var answered time.Time
-	var expired <-chan time.Time
+	var expired, overdue <-chan time.Time
 	for last := false; ; {
 		c.docs.Lock()
 		pending, text, open, confirmed := d.edit, d.text, d.open, d.edit.confirmed
@@ -147,7 +147,11 @@ func (c *connection) confirm(ctx context.Context, d *document, before string, re
 		}
 		select {
 		case refusal = <-replied:
-			answered = time.Now()
+			answered, overdue = time.Now(), time.After(quietTime/2)
+		case <-overdue:
+			if lagging, ok := ctx.Value(laggingKey{}).(bell); ok {
+				lagging.ring()
+			}
 		case <-pending.changed:
 		case <-expired:
 			last = true

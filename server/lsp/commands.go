@@ -45,13 +45,35 @@ func (c *connection) executeCommand(ctx context.Context, p *protocol.ExecuteComm
 	if o := c.currentOffer(); o != nil && o.Command.Command == p.Command {
 		c.takeOffer(o)
 	}
-	result, err := c.execute(ctx, p.Command, p.Arguments)
-	// Helix only logs a command's error.
-	if !c.client.panel && ctx.Err() == nil {
-		c.report(err)
+	if c.client.panel {
+		return c.execute(ctx, p.Command, p.Arguments)
 	}
-	return result, err
+	// Eglot sends no didChange while it waits for a command, so a command that waits for one is answered early.
+	lagging, done := newBell(), make(chan struct{})
+	work, stop := context.WithCancel(context.WithValue(context.WithoutCancel(ctx), laggingKey{}, lagging))
+	var result any
+	var err error
+	if !c.spawn(func() {
+		defer close(done)
+		defer stop()
+		defer context.AfterFunc(c.life, stop)()
+		defer func() { c.report(err) }() // Helix only logs a command's error
+		defer c.survive(&err)
+		result, err = c.execute(work, p.Command, p.Arguments)
+	}) {
+		stop()
+		return nil, errShutDown()
+	}
+	select {
+	case <-done:
+		return result, err
+	case <-lagging:
+		return nil, nil
+	}
 }
+
+// laggingKey names a context's bell, which rings when the editor has answered an edit and holds its didChange back.
+type laggingKey struct{}
 
 func (c *connection) execute(ctx context.Context, name string, arguments []protocol.LSPAny) (any, error) {
 	m, known := commands()[name]

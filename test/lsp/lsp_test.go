@@ -73,6 +73,16 @@ func TestAnEditThatIsSkippedStaysPending(t *testing.T) {
 	p.Run("diff").Want(0, "+ONE", "+NINE")
 }
 
+func TestAnEditorThatSyncsOnlyAfterItsCommandCanAccept(t *testing.T) {
+	p := harness.New(t, map[string]string{"a.txt": notes})
+	e := fake.Start(p, fake.Options{Skips: true, Settings: settings(p, harness.Edit("a.txt", "one", "one!"), "Done.")})
+	e.Open("a.txt")
+	must(t, e.Choose("a.txt", 0, `run "shout"`))
+	must(t, e.Choose("a.txt", 1, "accept this hunk"))
+	e.Type("a.txt", fake.Position{Line: 1, Character: 3}, "!")
+	e.Await("window/showMessage", "Save a.txt")
+}
+
 func TestRapidChangesKeepTheTextInStep(t *testing.T) {
 	p := harness.New(t, map[string]string{"a.txt": "s := \"你好😀x\"\r\nend\r\n"})
 	e := fake.Start(p, fake.Options{Settings: settings(p, "Hello.")})
@@ -155,10 +165,10 @@ func BenchmarkTyping(b *testing.B) {
 	p := harness.New(b, map[string]string{"a.txt": text.String()})
 	e := fake.Start(p, fake.Options{Settings: settings(p,
 		harness.Call("edit_file", harness.Args{"path": "a.txt", "old": "old", "new": "new", "replace_all": true}),
-		harness.Step{Text: "Still going", WaitFor: filepath.Join(p.Home, "never")})})
+		harness.Step{Text: "Still going.\n", WaitFor: filepath.Join(p.Home, "never")})})
 	e.Open("a.txt")
 	e.Must("emend/task", fake.Object{"prompt": "renew"}, nil)
-	e.Await("emend/event", "Still going")
+	e.Await("emend/event", "Still")
 	times := map[string][]time.Duration{}
 	for b.Loop() {
 		start := time.Now()
