@@ -25,7 +25,9 @@ func (f *Files) deleteFile() Tool {
 }
 
 func (f *Files) delete(ctx context.Context, t fileTarget) (Result, error) {
-	if t.link {
+	if t.link && !f.v.IsLink(t.Rel) {
+		return Result{}, fmt.Errorf("%s does not exist", t.Rel)
+	} else if t.link {
 		return f.propose("Deleted the link "+t.Rel+".", workspace.Change{Path: t.Rel, Delete: true})
 	}
 	file, err := f.v.Read(t.Rel)

@@ -39,7 +39,7 @@ func (f *Files) target(given string) (fileTarget, error) {
 		}
 		given = filepath.Join(home, rest)
 	}
-	p, err := f.w.Resolve(given)
+	p, err := f.v.Resolve(given)
 	if err != nil {
 		return fileTarget{}, err
 	}
@@ -89,10 +89,14 @@ func (f *Files) checkWritable(given string, t fileTarget) error {
 // removable is writable for a path to delete or move. If that is a link, it stands for itself and not for its target.
 func (f *Files) removable(given string) (fileTarget, error) {
 	clean := filepath.Clean(given)
-	if parent, err := f.w.Resolve(filepath.Dir(clean)); err == nil && !parent.Outside && clean != "." {
+	if parent, err := f.v.Resolve(filepath.Dir(clean)); err == nil && !parent.Outside && clean != "." {
 		t := f.inside(path.Join(parent.Rel, filepath.Base(clean)))
-		if info, err := os.Lstat(t.Abs); err == nil && info.Mode()&fs.ModeSymlink != 0 && filepath.IsLocal(t.Rel) {
-			t.link = true
+		if !filepath.IsLocal(t.Rel) {
+			return f.writable(given)
+		}
+		// A link that the draft has taken away still counts, so that nothing follows it and another may move back in.
+		info, err := os.Lstat(t.Abs)
+		if t.link = err == nil && info.Mode()&fs.ModeSymlink != 0 || f.v.IsLink(t.Rel); t.link {
 			return t, f.checkWritable(given, t)
 		}
 	}

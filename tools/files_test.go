@@ -13,6 +13,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"emend/test/testenv"
+	"emend/workspace"
 )
 
 // deskToken has the shape of a GitHub token, and is put together here so that no scanner flags this file.
@@ -127,6 +128,40 @@ func TestReadPages(t *testing.T) {
 	d.must(os.Truncate(filepath.Join(d.root, "many"), 17<<20))
 	d.fails("read_file", with{"path": "many"}, "16 MB")
 	d.fails("edit_file", replacing("many", "a", "b"), "16 MB")
+}
+
+func TestLinksAreThoseOfTheView(t *testing.T) {
+	d := newDesk(t, map[string]string{"real": "a\n", "dir/x": "x\n", ".env": "A=1\n"})
+	for link, target := range map[string]string{"gone": "real", "gonedir": "dir", "moved": "real", "via": "gone", "back": "real"} {
+		d.must(os.Symlink(target, filepath.Join(d.root, link)))
+	}
+	for link, target := range map[string]string{"new": "dir", "out": t.TempDir(), "harmless": ".env", "loop": "loop"} {
+		_, err := d.v.Propose(workspace.Change{Path: link, After: []byte(target), Mode: fs.ModeSymlink, Create: true})
+		d.must(err)
+	}
+	d.read("real")
+	d.ok("delete_file", with{"path": "gone"})
+	d.ok("delete_file", with{"path": "gonedir"})
+	for _, path := range []string{"gone", "via", "gonedir/x"} {
+		d.fails("read_file", with{"path": path}, "does not exist")
+		d.fails("write_file", writing(path, "lost\n"), "symbolic link")
+	}
+	d.fails("delete_file", with{"path": "gone"}, "does not exist")
+
+	d.ok("move_file", with{"from": "moved", "to": "renamed"})
+	d.ok("edit_file", replacing("renamed", "a", "b"), "Edited real")
+	d.ok("edit_file", replacing("new/x", "x", "y"), "Edited dir/x")
+	d.ok("move_file", with{"from": "back", "to": "forth"})
+	d.ok("move_file", with{"from": "forth", "to": "back"})
+	d.fails("write_file", writing("out/x", ""), "outside")
+	d.fails("edit_file", replacing("harmless", "1", "2"), "protected")
+	d.fails("read_file", with{"path": "loop"}, "links")
+	d.ok("delete_file", with{"path": "harmless"}, "the link")
+	d.accept()
+	d.onDisk("renamed", "b\n")
+	d.onDisk("back", "b\n")
+	d.onDisk("new/x", "y\n")
+	d.onDisk(".env", "A=1\n")
 }
 
 func TestLinksAndCautions(t *testing.T) {

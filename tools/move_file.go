@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"strings"
 	"syscall"
@@ -89,26 +90,22 @@ func (f *Files) planMove(ctx context.Context, from, to fileTarget) ([]fileMove, 
 }
 
 func (f *Files) move(ctx context.Context, from, to fileTarget, moves []fileMove) (Result, error) {
-	var changes []workspace.Change
-	size := 0
-	for _, m := range moves {
-		var file workspace.File
-		if !m.from.link {
-			var err error
-			if file, err = f.v.Read(m.from.Rel); err != nil {
-				return Result{}, f.cannotChange(ctx, m.from, err)
-			}
+	// A folder's files were listed a moment ago, and the draft refuses any that cannot move.
+	if len(moves) == 1 {
+		if err := f.checkMove(ctx, moves[0]); err != nil {
+			return Result{}, err
 		}
-		if size += len(file.Data); size > maxMovedBytes {
+	}
+	var changes []workspace.Change
+	var size int64
+	for _, m := range moves {
+		if info, err := os.Lstat(m.from.Abs); err == nil {
+			size += info.Size()
+		}
+		if size > maxMovedBytes {
 			return Result{}, fmt.Errorf("%s is over the limit of %d MB for one move: move it with a host command", from.Rel, maxMovedBytes>>20)
 		}
-		switch _, err := f.v.Read(m.to.Rel); {
-		case errors.Is(err, syscall.EISDIR):
-			return Result{}, fmt.Errorf("%s is a folder: give the whole new path, %[1]s/%s", m.to.Rel, path.Base(m.from.Rel))
-		case err == nil:
-			return Result{}, fmt.Errorf("%s already exists: choose another path, or delete it first", m.to.Rel)
-		}
-		changes = append(changes, workspace.Change{Path: m.to.Rel, From: m.from.Rel, Before: file.Data})
+		changes = append(changes, workspace.Change{Path: m.to.Rel, From: m.from.Rel})
 	}
 	done := "Moved " + from.Rel + " to " + to.Rel + "."
 	if moves[0].from.Rel != from.Rel {
@@ -126,4 +123,22 @@ func (f *Files) move(ctx context.Context, from, to fileTarget, moves []fileMove)
 		}
 	}
 	return out, nil
+}
+
+func (f *Files) checkMove(ctx context.Context, m fileMove) error {
+	if !m.from.link {
+		if _, err := f.v.Read(m.from.Rel); err != nil {
+			return f.cannotChange(ctx, m.from, err)
+		}
+	}
+	if m.to.link {
+		return nil // a read would follow it, and the draft knows whether it is still there
+	}
+	switch _, err := f.v.Read(m.to.Rel); {
+	case errors.Is(err, syscall.EISDIR):
+		return fmt.Errorf("%s is a folder: give the whole new path, %[1]s/%s", m.to.Rel, path.Base(m.from.Rel))
+	case err == nil:
+		return fmt.Errorf("%s already exists: choose another path, or delete it first", m.to.Rel)
+	}
+	return nil
 }

@@ -168,6 +168,25 @@ func TestAMoveLeavesTheViewAsAWhole(t *testing.T) {
 	equal(t, "moved elsewhere", tree(f.root), files{"new/a": "in the way\n", "other/a": "a\n", "other/b": "b\n", "y": "x\n"})
 }
 
+func TestAFileAndAFolderOfOneNameConflict(t *testing.T) {
+	f := setUp(t, files{"m": "m\n", "swap": "s\n"})
+	f.create("x", "1\n")
+	f.create("y/z", "2\n")
+	f.propose(workspace.Change{From: "m", Path: "y/m"})
+	deletion := f.remove("swap")
+	f.create("swap/inner", "3\n")
+	must(f.view.Reject(only(deletion...)))
+	f.write("x/mine", "")
+	f.write("y", "mine\n")
+	f.expect("conflict create swap/inner:1", "conflict create x:1", "conflict move y/m:1", "conflict create y/z:1")
+	equal(t, "overlay", must(f.view.Overlay()), nil)
+	for _, rel := range []string{"x/mine", "y", "swap"} {
+		check(os.Remove(f.abs(rel)))
+	}
+	f.accept(all)
+	equal(t, "healed", tree(f.root), files{"swap/inner": "3\n", "x": "1\n", "y/m": "m\n", "y/z": "2\n"})
+}
+
 func TestAMoveOverADeletedFileIsOneHunk(t *testing.T) {
 	f := setUp(t, files{"a": "a\n", "b": "b\n"})
 	f.remove("b")

@@ -34,6 +34,9 @@ func (w *Workspace) onDisk(path string) disk.Snapshot {
 	current := disk.Read(abs, previous)
 	if !current.Exists() {
 		delete(c.entries, path)
+		if current.Folder {
+			current.Inside = disk.Inside(w.root, path)
+		}
 		return current
 	}
 	if c.entries == nil {

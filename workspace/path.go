@@ -51,10 +51,12 @@ func (w *Workspace) locate(abs string) Path {
 	return Path{Abs: abs, Rel: filepath.ToSlash(rel)}
 }
 
+const maxLinks = 255
+
 // follow resolves as much of a path as exists, including a link whose target does not.
 func follow(abs string, links int) (string, error) {
 	resolved, err := filepath.EvalSymlinks(abs)
-	if !disk.Missing(err) || filepath.Dir(abs) == abs || links > 255 {
+	if !disk.Missing(err) || filepath.Dir(abs) == abs || links > maxLinks {
 		return resolved, err
 	}
 	parent, err := follow(filepath.Dir(abs), links)

@@ -276,6 +276,39 @@ func TestAReplacedFileKeepsItsAttributes(t *testing.T) {
 	equal(t, "attributes", describe(), before)
 }
 
+func TestAPrivateFolderStaysPrivate(t *testing.T) {
+	f := setUp(t, files{"old/own/a": "a\n", "own/b": "b\n"})
+	mode := func(rel string) fs.FileMode { return must(os.Stat(f.abs(rel))).Mode().Perm() }
+	usual := mode("old")
+	check(os.Chmod(f.abs("old/own"), 0o700))
+	check(os.Chmod(f.abs("own"), 0o700))
+	f.propose(workspace.Change{From: "old/own/a", Path: "new/own/a"})
+	f.remove("own/b")
+	f.accept(all)
+	equal(t, "moved", []fs.FileMode{mode("new/own"), mode("new") & usual}, []fs.FileMode{0o700, usual})
+	f.undo()
+	equal(t, "undone", []fs.FileMode{mode("old/own"), mode("own")}, []fs.FileMode{0o700, 0o700})
+	equal(t, "files", tree(f.root), files{"old/own/a": "a\n", "own/b": "b\n"})
+}
+
+func TestTwoHardLinksInOneDraft(t *testing.T) {
+	f := setUp(t, files{"f": "a\nb\nc\n"})
+	check(os.Link(f.abs("f"), f.abs("g")))
+	first := f.edit("f", "a", "A")
+	f.edit("g", "c", "C")
+	if err := f.tryAccept(all); err == nil || !strings.Contains(err.Error(), "f and g are hard links") {
+		t.Errorf("got %v", err)
+	}
+	f.accept(only(first...))
+	f.accept(all)
+	f.edit("f", "b", "B")
+	f.edit("g", "b", "B")
+	f.accept(all)
+	equal(t, "the same edit to both", tree(f.root), files{"f": "A\nB\nC\n", "g": "A\nB\nC\n"})
+	f.undo()
+	equal(t, "undone", f.disk("g"), "A\nb\nC\n")
+}
+
 func TestAPipeIsNeverOpened(t *testing.T) {
 	f := setUp(t, nil)
 	empty := must(f.view.Hash(t.Context()))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -138,15 +137,26 @@ func (w *Workspace) propose(d *draft.Draft, files draft.Files, changes []Change)
 	rank := func(c Change) int { return slices.Index([]bool{c.Delete, c.From != "", true}, true) }
 	slices.SortStableFunc(changes, func(a, b Change) int { return rank(a) - rank(b) })
 	var added []string
+	old, vacated := d.Clone(), map[string]bool{}
 	for _, c := range changes {
-		if target, _ := d.Lookup(c.Path, files); !target.Exists() && !c.Delete {
+		if c.Delete || c.From != "" {
+			vacated[cmp.Or(c.From, c.Path)] = true
+		}
+		if target, _ := d.Lookup(c.Path, files); !target.Exists() && !c.Delete && (c.From != "" || c.Create || len(c.Before) == 0) {
 			added = append(added, c.Path)
 		}
 		if err := proposeOne(p, c); err != nil {
 			return err
 		}
 	}
-	return w.checkRoom(d, files, added)
+	// A file that is in the way of a new one may have become a conflict by it, and so have left the view.
+	return w.checkRoom(d, added, func(rel string) bool {
+		file, _ := d.Lookup(rel, files)
+		if !file.Exists() && !vacated[rel] {
+			file, _ = old.Lookup(rel, files)
+		}
+		return file.Exists() || file.Err != nil
+	})
 }
 
 func proposeOne(p *draft.Proposal, c Change) error {
@@ -192,12 +202,7 @@ func proposeOne(p *draft.Proposal, c Change) error {
 }
 
 // checkRoom makes sure that no new file of the view is also a folder, or has a file for a folder.
-func (w *Workspace) checkRoom(d *draft.Draft, files draft.Files, added []string) error {
-	exists := func(rel string) bool {
-		file, _ := d.Lookup(rel, files)
-		return file.Exists() || file.Err != nil
-	}
-	added = slices.DeleteFunc(added, func(rel string) bool { return !exists(rel) })
+func (w *Workspace) checkRoom(d *draft.Draft, added []string, exists func(string) bool) error {
 	if len(added) == 0 {
 		return nil
 	}
@@ -214,12 +219,11 @@ func (w *Workspace) checkRoom(d *draft.Draft, files draft.Files, added []string)
 			occupied = exists(touched[i])
 		}
 		if !occupied && disk.IsDir(w.abs(rel)) {
-			_ = fs.WalkDir(os.DirFS(w.root), rel, func(inner string, entry fs.DirEntry, err error) error {
-				if occupied = err != nil || !entry.IsDir() && exists(inner); occupied {
-					return fs.SkipAll
+			for inner := range disk.Inside(w.root, rel) {
+				if occupied = exists(inner); occupied {
+					break
 				}
-				return nil
-			})
+			}
 		}
 		if occupied {
 			return fmt.Errorf("cannot create %s, because it is a folder", rel)

@@ -68,6 +68,8 @@ func (w *Workspace) reverse(record *acceptRecord, d *draft.Draft, files draft.Fi
 			paths = append(paths, f.Dest)
 			d.Remove(f.Dest, func(h draft.Hunk) bool { return h.Accept == record.ID && slices.Contains(f.Provisional, h.ID) })
 			d.Prepend(inverses...)
+		}
+		for _, f := range record.Files { // only now, since one inverse may make room for another
 			r := d.Resolve(f.Dest, files)
 			clashing = append(clashing, show(r, func(p draft.Placed) bool { return p.Reverse && p.Status == draft.Conflict })...)
 			var held []draft.Hunk

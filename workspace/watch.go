@@ -141,8 +141,11 @@ func (t *watcher) watchParent(abs string) {
 	t.tracked[dir] = true
 	err := t.notify.Add(dir)
 	if disk.Missing(err) {
+		// The folder may have come before the watch above it, and then no event tells of it.
 		t.watchParent(dir)
-		return
+		if err = t.notify.Add(dir); disk.Missing(err) {
+			return
+		}
 	}
 	if t.watched[dir] = true; err != nil && !errors.Is(err, fsnotify.ErrClosed) {
 		t.warn(err)

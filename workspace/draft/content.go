@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io/fs"
+	"iter"
 	"strings"
 	"sync"
 
@@ -39,6 +40,8 @@ type File struct {
 	Unsaved bool        // Content comes from an editor's buffer
 	// Accepted lists the Token of each hunk that was accepted into that buffer.
 	Accepted []string
+	// Inside, where there is a folder and so no file, yields the paths of the files below it.
+	Inside iter.Seq[string]
 }
 
 // Exists reports whether there is a file.

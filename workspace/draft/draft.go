@@ -74,6 +74,12 @@ func (d *Draft) Touched() []string {
 	return slices.AppendSeq(slices.Collect(maps.Keys(d.entries)), maps.Keys(d.into))
 }
 
+// MayLink reports whether a hunk would put a symbolic link at path. Unlike Lookup, it never examines a whole move.
+func (d *Draft) MayLink(path string, files Files) bool {
+	return slices.ContainsFunc(d.Hunks(path), func(h Hunk) bool { return h.Mode&fs.ModeSymlink != 0 }) ||
+		slices.ContainsFunc(d.into[path], func(from string) bool { return files(from).Mode&fs.ModeSymlink != 0 })
+}
+
 // Changed lists the paths whose hunks are no longer those of the draft that d was cloned from.
 func (d *Draft) Changed(old *Draft) []string {
 	var paths []string

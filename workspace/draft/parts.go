@@ -1,7 +1,9 @@
 package draft
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
 )
 
@@ -31,11 +33,41 @@ func (d *Draft) broken(id string, files Files) bool {
 	broken, known := d.look.broken[id]
 	if paths := d.look.parts[id]; !known && len(paths) > 0 {
 		broken = slices.ContainsFunc(paths, func(path string) bool {
-			return slices.ContainsFunc(d.resolveAlone(path, files).Placed, func(p Placed) bool { return p.ID == id && p.Status == Conflict })
+			return slices.ContainsFunc(d.resolveAlone(path, files).Placed, func(p Placed) bool {
+				return p.ID == id && (p.Status == Conflict || d.obstructed(p, files))
+			})
 		})
 		d.look.broken[id] = broken
 	}
 	return broken
+}
+
+// obstructed reports whether a pending hunk would put a file where the user has a folder, or below a file of theirs.
+func (d *Draft) obstructed(p Placed, files Files) bool {
+	if p.Status != Pending || p.Kind != KindCreate && p.Kind != KindMove {
+		return false
+	}
+	stays := func(rel string) bool {
+		if user := files(rel); !user.Exists() {
+			return user.Err != nil
+		}
+		r := d.resolveAlone(rel, files)
+		return r.Dest == rel && r.Result().Exists()
+	}
+	target := cmp.Or(p.To, p.Path)
+	for dir := path.Dir(target); dir != "."; dir = path.Dir(dir) {
+		if stays(dir) {
+			return true
+		}
+	}
+	if inside := files(target).Inside; inside != nil {
+		for rel := range inside {
+			if stays(rel) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // without returns r with the barred hunks as conflicts.

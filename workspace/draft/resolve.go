@@ -34,14 +34,14 @@ type Resolved struct {
 func (d *Draft) Resolve(path string, files Files) *Resolved {
 	r := d.resolveAlone(path, files)
 	// broken is asked about any part, so that it has answered before a proposal removes one.
-	barred := func(p Placed) bool { return d.broken(p.ID, files) && p.Status == Pending }
-	if len(d.look.parts) == 0 || !slices.ContainsFunc(r.Placed, barred) {
+	barred := func(p Placed) bool { return d.broken(p.ID, files) && p.Status == Pending || d.obstructed(p, files) }
+	if !slices.ContainsFunc(r.Placed, barred) {
 		return r
 	}
 	return r.without(barred)
 }
 
-// resolveAlone takes no account of the parts that a hunk has at other paths.
+// resolveAlone takes no account of the hunks at other paths.
 func (d *Draft) resolveAlone(path string, files Files) *Resolved {
 	r := &Resolved{Path: path, Dest: path, User: files(path)}
 	entry := d.entries[path]

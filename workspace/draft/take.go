@@ -15,8 +15,9 @@ type Outcome struct {
 func (d *Draft) Take(paths []string, pick func(Hunk) bool, files Files) []Outcome {
 	var outcomes []Outcome
 	var moved []Hunk
+	before := d.Clone() // a hunk that is taken still makes room for the others
 	for _, path := range paths {
-		r := d.Resolve(path, files)
+		r := before.Resolve(path, files)
 		if !slices.ContainsFunc(r.Placed, func(p Placed) bool { return p.Status == Pending && pick(p.Hunk) }) {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"strings"
 	"syscall"
@@ -49,7 +50,8 @@ func (s Stamp) Settled(read time.Time) bool {
 // A Snapshot is what a path held when it was read. A folder counts as no file.
 type Snapshot struct {
 	draft.File
-	stamp Stamp // zero unless it can be trusted
+	Folder bool
+	stamp  Stamp // zero unless it can be trusted
 }
 
 // Missing reports whether err means that nothing is at the path.
@@ -72,7 +74,7 @@ func Read(path string, previous Snapshot) Snapshot {
 	var data string
 	switch {
 	case info.IsDir():
-		return Snapshot{}
+		return Snapshot{Folder: true}
 	case info.Mode()&fs.ModeSymlink != 0:
 		s.Mode = LinkMode
 		data, err = os.Readlink(path)
@@ -123,4 +125,22 @@ func readAll(path string, size int64) (string, error) {
 func IsDir(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
+}
+
+// IsLink reports whether path is a symbolic link.
+func IsLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}
+
+// Inside yields what lies below a folder, but for the folders that can be read.
+func Inside(root, dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		_ = fs.WalkDir(os.DirFS(root), dir, func(rel string, entry fs.DirEntry, err error) error {
+			if (err != nil || !entry.IsDir()) && !yield(rel) {
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"syscall"
 
 	"github.com/sourcegraph/conc/iter"
@@ -28,6 +27,8 @@ type Step struct {
 	// Prepare fills in the rest.
 	Temp    string // where the new content is staged: in the nearest folder that exists
 	InPlace bool   `json:",omitempty"`
+	// Folders has the permissions of the folders that a moved file leaves, from the innermost out.
+	Folders []fs.FileMode `json:",omitempty"`
 }
 
 // A Batch is steps that happen together.
@@ -61,6 +62,7 @@ func (b Batch) Prepare() error {
 		}
 		steps[s.Path] = s
 	}
+	rewritten := map[*Step]fs.FileInfo{}
 	removed := func(rel string) bool { return steps[rel] != nil && !steps[rel].After.Exists() }
 	for i := range b.Steps {
 		s := &b.Steps[i]
@@ -84,6 +86,9 @@ func (b Batch) Prepare() error {
 		if !s.After.Exists() || s.modeOnly() {
 			continue
 		}
+		for dir := path.Dir(s.Twin); dir != "."; dir = path.Dir(dir) {
+			s.Folders = append(s.Folders, b.folderMode(dir))
+		}
 		info, err := os.Lstat(b.abs(s.Path))
 		switch {
 		case err != nil:
@@ -96,6 +101,15 @@ func (b Batch) Prepare() error {
 		default:
 			s.InPlace = (s.Before.Mode|s.After.Mode)&fs.ModeSymlink == 0 && !replaceable(b.abs(s.Path), info)
 		}
+		if !s.InPlace {
+			continue
+		}
+		for other, otherInfo := range rewritten {
+			if os.SameFile(info, otherInfo) && !other.After.Equal(s.After) {
+				return fmt.Errorf("%s and %s are hard links to one file; accept their hunks one file at a time", other.Path, s.Path)
+			}
+		}
+		rewritten[s] = info
 	}
 	return nil
 }
@@ -126,7 +140,11 @@ func (b Batch) Run() (touched map[string]bool, err error) {
 			if s.After.Exists() != writing {
 				continue
 			}
-			if now := b.read(s.Path); now.Err != nil || !now.Equal(s.Before) {
+			now := b.read(s.Path)
+			if s.InPlace && now.Equal(s.After) { // through another hard link
+				continue
+			}
+			if now.Err != nil || !now.Equal(s.Before) {
 				return touched, fmt.Errorf("%s %w", s.Path, ErrChanged)
 			}
 			touched[s.Path] = true
@@ -196,7 +214,7 @@ func (b Batch) swap(s Step) error {
 		return rewrite(target, s)
 	case !s.Before.Exists():
 		removeEmpty(target)
-		if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		if err := makeFolder(filepath.Dir(target), s.Folders); err != nil {
 			return err
 		}
 	}
@@ -216,36 +234,4 @@ func rewrite(target string, s Step) error {
 		err = file.Chmod(s.After.Mode)
 	}
 	return cmp.Or(err, flush(file))
-}
-
-// removeEmpty removes a tree of folders that holds no files.
-func removeEmpty(dir string) {
-	if !IsDir(dir) {
-		return
-	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		removeEmpty(filepath.Join(dir, entry.Name()))
-	}
-	_ = syscall.Rmdir(dir)
-}
-
-// Finish removes the folders that the batch's removals left empty, and flushes those that it changed.
-func (b Batch) Finish() {
-	for _, s := range slices.Backward(b.Steps) {
-		if !s.After.Exists() {
-			b.prune(s.Path, s.Keep)
-		}
-	}
-	if !b.Lazy {
-		b.flushNames()
-	}
-}
-
-func (b Batch) prune(rel, keep string) {
-	for dir := path.Dir(rel); dir != "." && dir != keep; dir = path.Dir(dir) {
-		if err := syscall.Rmdir(b.abs(dir)); err != nil && !Missing(err) {
-			return
-		}
-	}
 }

@@ -1,0 +1,95 @@
+package workspace
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"emend/workspace/draft"
+	"emend/workspace/internal/disk"
+)
+
+// Resolve is the workspace's Resolve, with the symbolic links that the view has. A path that leads through a link
+// which the draft takes away fails with fs.ErrNotExist, since the disk would still follow it.
+func (v *View) Resolve(name string) (Path, error) {
+	var abs string
+	err := v.read(func(s *session, files draft.Files) (err error) {
+		abs, err = v.w.followDrafted(s.draft, files, v.w.abs(name))
+		return err
+	})
+	if err != nil {
+		return Path{}, err
+	}
+	return v.w.Resolve(abs)
+}
+
+// IsLink reports whether the view has a symbolic link at rel, whose folder must be resolved.
+func (v *View) IsLink(rel string) (link bool) {
+	_ = v.read(func(s *session, files draft.Files) error { // whatever is done with the path next meets the same error
+		if disk.IsLink(v.w.abs(rel)) || s.draft.MayLink(rel, files) {
+			file, _ := s.draft.Lookup(rel, files)
+			link = file.Mode == disk.LinkMode
+		}
+		return nil
+	})
+	return link
+}
+
+// followDrafted rewrites a path until no link on its way is left inside the workspace.
+func (w *Workspace) followDrafted(d *draft.Draft, files draft.Files, abs string) (string, error) {
+	for range maxLinks {
+		at := w.locate(abs)
+		if at.Outside { // by its spelling, which may still lead in
+			if linked, err := w.resolveLink(abs); err == nil && !linked.Outside {
+				at = linked
+			}
+		}
+		target, rest, err := w.firstLink(d, files, at.Rel)
+		if target == "" {
+			return abs, err
+		}
+		abs = filepath.Join(target, filepath.FromSlash(rest))
+	}
+	return "", &fs.PathError{Op: "resolve", Path: abs, Err: syscall.ELOOP}
+}
+
+// firstLink returns where the outermost link of a path leads, or "" if it has none, and what follows that link.
+func (w *Workspace) firstLink(d *draft.Draft, files draft.Files, rel string) (target, rest string, err error) {
+	dir := "."
+	for rest = rel; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		here := path.Join(dir, name)
+		var file draft.File
+		onDisk := disk.IsLink(w.abs(here))
+		if onDisk || d.MayLink(here, files) {
+			file, _ = d.Lookup(here, files)
+		}
+		switch {
+		case file.Mode == disk.LinkMode && filepath.IsAbs(file.Content.Data):
+			return file.Content.Data, rest, nil
+		case file.Mode == disk.LinkMode:
+			return joinLink(w.abs(dir), file.Content.Data), rest, nil
+		case onDisk:
+			return "", "", fmt.Errorf("%s: %w: the draft deletes or moves that symbolic link, and the name is free once that is accepted", here, fs.ErrNotExist)
+		}
+		dir = here
+	}
+	return "", "", nil
+}
+
+// joinLink is Join, except that .. after a link on disk leaves the folder that the link leads to.
+func joinLink(dir, target string) string {
+	for name := range strings.SplitSeq(filepath.ToSlash(target), "/") {
+		if name == ".." {
+			if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+				dir = resolved
+			}
+		}
+		dir = filepath.Join(dir, name)
+	}
+	return dir
+}
