@@ -126,6 +126,7 @@ func (t *Turn) await(ctx context.Context, id string, after int64) (session.Answe
 
 // consent asks whether a server that the workspace names may start.
 func (t *Turn) consent(ctx context.Context, name, command string) string {
+	command = t.mask(command)
 	op := operation{Call: session.Call{Tool: "mcp", Title: "start the MCP server " + session.Line(name, 100), Command: command, Effect: tools.Host}}
 	answer, err := t.put(ctx, session.Approval{
 		Kind: session.AskServer, Call: op.Call,

@@ -45,6 +45,7 @@ func (t *Turn) makeRoom(ctx context.Context, r *role, overflowed bool) error {
 	shrunk := r.history.Compactions > before
 	if shrunk {
 		r.compactions++
+		clear(r.instructed) // nested instructions came with tool output, which may be gone
 	}
 	if r.compactions > maxCompactions || overflowed && !shrunk || r.history.Tokens(fixed) > t.window {
 		return t.tooLong(r)
@@ -92,7 +93,7 @@ var errNothingOld = errors.New("the conversation is too short to summarise")
 // summarise replaces all but the newest messages, of about recent tokens, by a summary and the user's own requests.
 func (t *Turn) summarise(ctx context.Context, r *role, fixed, recent int) error {
 	old := oldEntries(r.history.Entries, recent)
-	if len(old) < 2 {
+	if len(old) == 0 || len(old) == 1 && old[0].Recap {
 		return errNothingOld
 	}
 	c := session.Compaction{Before: r.history.Tokens(fixed), Through: old[len(old)-1].Seq, Requests: slices.Clone(r.history.Requests)}
@@ -146,6 +147,8 @@ func transcript(entries []session.Entry, limit int) string {
 				lines = append(lines, "call: "+p.Call.Name+" "+text.Clip(string(p.Call.Args), 1000))
 			case p.Result != nil:
 				lines = append(lines, "result: "+text.Clip(p.Result.Text, 2000))
+			case entry.Recap:
+				lines = append(lines, p.Text)
 			case p.Text != "" && !p.Thinking:
 				lines = append(lines, string(entry.Message.Role)+": "+text.Clip(p.Text, 8000))
 			}

@@ -104,7 +104,7 @@ func (t *Turn) watchCommand(ctx context.Context, op operation) func(tools.Result
 		t.NoVerify && len(t.Checks) == 0 || !t.Runner.Alone() {
 		return func(tools.Result) {}
 	}
-	key := commandKey{op.Command, path.Clean(op.Directory)}
+	key := commandKey{op.action.Command, path.Clean(op.Directory)}
 	delete(t.reuse, key)
 	before, err := t.View.Hash(ctx)
 	return func(result tools.Result) {

@@ -94,7 +94,11 @@ func (t *Turn) runHooks(ctx context.Context, e project.Event) (all project.Outco
 		}
 		o, err := t.runHook(ctx, h, e)
 		if err != nil && ctx.Err() == nil {
-			o.Warning = "The hook `" + session.Line(h.Command, 80) + "` in " + h.Source + " did not run: " + err.Error()
+			o.Warning = "The hook `" + session.Line(t.mask(h.Command), 80) + "` in " + h.Source + " did not run: " + err.Error()
+			// It may be a safeguard, and doubt never grants.
+			if e.Moment == project.BeforeTool {
+				o.Block, o.Feedback = true, o.Warning
+			}
 		}
 		if o.Warning != "" {
 			t.notice("%s", o.Warning)
@@ -119,7 +123,8 @@ func (t *Turn) runHook(ctx context.Context, h project.Hook, e project.Event) (pr
 	if len(result.Hunks) == 0 && !o.Block {
 		return o, nil
 	}
-	op.ID, op.Tool, op.Title, op.Command = t.newID("hook"), "hook", "hook: "+session.Line(h.Command, 120), h.Command
+	op.ID, op.Tool, op.Command = t.newID("hook"), "hook", t.mask(h.Command)
+	op.Title = "hook: " + session.Line(op.Command, 120)
 	t.emit(session.Event{Type: session.ToolResult, Call: &op.Call, Text: result.Text, Outcome: session.OK, Exit: result.Exit, Hunks: session.Refs(result.Hunks)})
 	var files []string
 	for _, hunk := range result.Hunks {

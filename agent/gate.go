@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"emend/agent/guard"
+	"emend/agent/guard/secret"
 	"emend/agent/model"
 	"emend/agent/policy"
 	"emend/agent/session"
@@ -69,10 +70,22 @@ func (t *Turn) prepare(ctx context.Context, r *role, c model.Call, op *operation
 func (t *Turn) describe(op *operation, a *tools.Action) {
 	op.action = a
 	op.Title, op.Effect, op.Paths = session.Line(t.Secrets.Redact("", a.Title), 200), a.Effect, a.Paths
-	op.Command, op.Directory, op.Where = a.Command, a.Directory, a.Where
+	op.Command, op.Directory, op.Where = t.mask(a.Command), a.Directory, a.Where
 	if a.Effect == tools.External {
 		op.Args = op.args
 	}
+}
+
+// mask keeps secrets out of a command that is shown or stored. It hides only plain words, so that nothing which
+// could run is ever hidden from the person who approves it.
+func (t *Turn) mask(command string) string {
+	masked := command
+	for _, found := range t.Secrets.Find("", command) {
+		if word := command[found.Start:found.End]; !strings.ContainsAny(word, " \t\n;|&$`()<>'\"\\*?") {
+			masked = strings.ReplaceAll(masked, word, secret.Placeholder)
+		}
+	}
+	return masked
 }
 
 // perform is the second half: hooks, policy and approval, then the work, then the policy for edits.
@@ -102,7 +115,7 @@ func (t *Turn) perform(ctx context.Context, r *role, op operation) (tools.Result
 // authorize returns nil only if the policy or the user allows the operation.
 func (t *Turn) authorize(ctx context.Context, op operation) error {
 	judged := policy.Operation{
-		Tool: op.Tool, Effect: string(op.Effect), Paths: op.Paths, Command: op.Command, Directory: op.Directory, Args: op.args, Caution: op.action.Caution,
+		Tool: op.Tool, Effect: string(op.Effect), Paths: op.Paths, Command: op.action.Command, Directory: op.Directory, Args: op.args, Caution: op.action.Caution,
 	}
 	decision := t.decide(judged)
 	t.Logger.Debug("gate", "call", op.Title, "effect", op.Effect, "decision", decision.Action, "reason", decision.Reason)

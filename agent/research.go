@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -21,7 +22,7 @@ const (
 
 // research runs the research agent, which has a fresh context and only the web tools, and returns its brief.
 func (t *Turn) research(ctx context.Context) (string, error) {
-	r := newRole(session.Researcher, researcherPrompt, min(researchSteps, t.MaxSteps), &session.History{Told: t.started})
+	r := newRole(session.Researcher, researcherPrompt, min(researchSteps, t.MaxSteps)-1, &session.History{Told: t.started})
 	r.tools = t.Web
 	urls := guard.URLs(t.task.Prompt)
 	urls = urls[:min(len(urls), suppliedURLs)]
@@ -50,6 +51,14 @@ func (t *Turn) research(ctx context.Context) (string, error) {
 	}
 	t.tell(r, paragraphs(message...))
 	brief, err := t.loop(ctx, r)
+	if errors.Is(err, errSteps) {
+		r.maxSteps++
+		t.tell(r, "[Emend] You have no calls left. Answer now from what you have read, and say what is still open.")
+		brief, err = t.loop(ctx, r)
+	}
+	if errors.Is(err, errSteps) {
+		brief, err = "The research ran out of steps before it came to an answer.", nil
+	}
 	return paragraphs(brief, sources(brief, append(read, pagesRead(r.history)...))), err
 }
 

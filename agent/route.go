@@ -25,7 +25,7 @@ func (t *Turn) route(ctx context.Context, request int64) (string, error) {
 	defer turnOff(nil)
 	cleared := make(chan struct{})
 	t.cleared = cleared
-	shortcut := !t.planning() && guard.Inspects(t.task.Prompt)
+	shortcut := !t.planning() && !t.attached && guard.Inspects(t.task.Prompt)
 	decide := func() {
 		if err := t.triage(first, request, shortcut); err != nil {
 			turnOff(err)
@@ -68,8 +68,8 @@ func (t *Turn) triage(ctx context.Context, request int64, shortcut bool) error {
 	if shortcut && j.Route != guard.ResearchAndCode {
 		j.Route = guard.Research
 	}
-	// Plan mode's own agent has the web tools, and can set what it reads beside the project.
-	if j.Route == "" || t.planning() && j.Route != guard.Direct {
+	// The coding agent has the web tools too, and alone can set what it reads beside the project or an attachment.
+	if j.Route == "" || t.planning() && j.Route != guard.Direct || t.attached && j.Route == guard.Research {
 		j.Route = guard.Code
 	}
 	if t.Setup.Guard != guard.Local || shortcut {

@@ -29,6 +29,7 @@ func (t *Turn) tellTask(ctx context.Context) (int64, error) {
 		message.Parts = append(message.Parts, model.Part{Text: "\n\n" + found.text})
 	}
 	message.Parts = append(message.Parts, found.images...)
+	t.attached = len(message.Parts) > 1
 	e := t.record(t.coder, session.Event{Type: session.Input, Message: &message, Request: true, Through: t.coder.history.Told, Seen: found.seen})
 	return e.Seq, context.Cause(ctx)
 }

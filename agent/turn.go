@@ -31,6 +31,7 @@ type Turn struct {
 	window   int
 	earlier  string   // the request before this one
 	requests []string // the user's words in this turn
+	attached bool     // the task came with files, input or images
 	previous *session.End
 
 	schemas   schemas

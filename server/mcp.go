@@ -97,19 +97,19 @@ func (s *Service) startServers(ctx context.Context, id string, consent agent.Con
 	var started []*mcp.Servers
 	for _, c := range s.serverConfigs(id, notice) {
 		s.outsideMu.Lock()
-		running, declined := s.servers[serverKey(c)] != nil, s.declined[serverKey(c)]
+		running, declined := s.servers[serverKey(c)] != nil, s.declined[id+serverKey(c)]
 		s.outsideMu.Unlock()
 		if c.Disabled || declined && !s.consented(c) {
 			continue
 		}
-		if running || s.consented(c) || s.askConsent(ctx, c, consent) {
+		if running || s.consented(c) || s.askConsent(ctx, id, c, consent) {
 			started = append(started, s.server(c))
 		}
 	}
 	return started
 }
 
-func (s *Service) askConsent(ctx context.Context, c mcp.Config, consent agent.Consent) bool {
+func (s *Service) askConsent(ctx context.Context, id string, c mcp.Config, consent agent.Consent) bool {
 	answer := consent(ctx, c.Name, c.String())
 	if answer == session.Always {
 		if err := s.dirs.Consent(s.root, c.Name, c.Fingerprint()); err != nil {
@@ -118,7 +118,7 @@ func (s *Service) askConsent(ctx context.Context, c mcp.Config, consent agent.Co
 	}
 	s.outsideMu.Lock()
 	defer s.outsideMu.Unlock()
-	s.declined[serverKey(c)] = answer == "" && ctx.Err() == nil
+	s.declined[id+serverKey(c)] = answer == "" && ctx.Err() == nil
 	return answer != ""
 }
 

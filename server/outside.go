@@ -19,7 +19,7 @@ type outside struct {
 	web       *web.Client
 	memories  map[string]*memory.Store // by URL; "" is the local one
 	servers   map[string]*mcp.Servers  // one server each, by fingerprint
-	// offered are the servers that an editor brought for a session, and declined those that the user refused.
+	// offered are the servers that an editor brought for a session, and declined those that the user refused in one.
 	offered  map[string][]mcp.Config
 	declined map[string]bool
 }
@@ -32,11 +32,11 @@ func (o *outside) init() {
 func (s *Service) giveOutsideTools(c *agent.Config, settings config.Settings) {
 	c.Web, c.Extra = s.webClient(settings).Tools(), s.memory(settings).Tools()
 	c.External = func(ctx context.Context, id string, consent agent.Consent, notice func(string)) []tools.Tool {
-		var all []tools.Tool
+		var lists [][]tools.Tool
 		for _, server := range s.startServers(ctx, id, consent, notice) {
-			all = append(all, server.Tools(ctx)...)
+			lists = append(lists, server.Tools(ctx))
 		}
-		return all
+		return mcp.Share(lists, notice)
 	}
 }
 

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"emend/agent"
@@ -37,6 +38,12 @@ func (s *Service) begin(ctx context.Context, kind string, task Task) (_ Turn, er
 	c, err := s.configure(p, settings, kind)
 	if err != nil {
 		return Turn{}, err
+	}
+	for _, command := range append([]string{task.FixCommand}, settings.Check...) {
+		if found := s.secrets.Find("", command); len(found) > 0 {
+			return Turn{}, fmt.Errorf("a command to check seems to hold a secret (%s), and would be shown to the model; "+
+				"put the secret in a variable, and name that in the passEnv setting", found[0].Rule)
+		}
 	}
 	work, err := s.screen(task)
 	if err != nil {

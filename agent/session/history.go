@@ -33,6 +33,7 @@ type History struct {
 type Entry struct {
 	Seq     int64
 	Request bool
+	Recap   bool // it stands for the messages that a summary replaced
 	Message model.Message
 }
 
@@ -62,7 +63,7 @@ func Load(l Log) (*History, error) {
 func (h *History) Apply(e Event) {
 	switch e.Type {
 	case Input:
-		h.Entries = append(h.Entries, Entry{e.Seq, e.Request, *e.Message})
+		h.Entries = append(h.Entries, Entry{Seq: e.Seq, Request: e.Request, Message: *e.Message})
 		h.Told = max(h.Told, e.Through)
 		h.see(e.Seen)
 	case Message:
@@ -124,7 +125,7 @@ func (h *History) compact(c Compaction) {
 	var kept []Entry
 	if c.Through > 0 {
 		h.Requests = c.Requests
-		kept = append(kept, Entry{Seq: c.Through, Message: Say(recap(c))})
+		kept = append(kept, Entry{Seq: c.Through, Recap: true, Message: Say(recap(c))})
 	}
 	for _, entry := range h.Entries {
 		if entry.Seq <= c.Through {
@@ -140,7 +141,8 @@ func (h *History) compact(c Compaction) {
 					m.Parts[i].Result = &marker
 				}
 			}
-			kept = append(kept, Entry{entry.Seq, entry.Request, m})
+			entry.Message = m
+			kept = append(kept, entry)
 		}
 	}
 	h.Entries, h.tokens, h.counted = kept, 0, 0
@@ -152,11 +154,10 @@ func Elidable(r *model.Result) bool { return len(r.Text) > 256 }
 
 func recap(c Compaction) string {
 	var b strings.Builder
-	b.WriteString("The earlier conversation was summarised to save room.\n")
+	fmt.Fprintf(&b, "The earlier conversation was summarised to save room.\n\n<summary>\n%s\n</summary>\n", c.Summary)
 	for _, request := range c.Requests {
 		fmt.Fprintf(&b, "\n<earlier_request>\n%s\n</earlier_request>\n", request)
 	}
-	fmt.Fprintf(&b, "\n<summary>\n%s\n</summary>", c.Summary)
 	return b.String()
 }
 

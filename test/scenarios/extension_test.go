@@ -68,6 +68,12 @@ func TestHooks(t *testing.T) {
 		run(p, p.Script(harness.Edit("locked", "1", "2"), harness.Edit("a", "1", "2").After("leave it"), "Done."), "go").Want(0)
 		lacks(t, "the draft", p.Run("diff").Want(0, "b/a").Stdout, "locked")
 	})
+	t.Run("one that cannot run blocks too", func(t *testing.T) {
+		t.Parallel()
+		p := harness.New(t, files{"a": "1\n", ".emend/hooks.json": hooks("PreToolUse", "", "exit 0")})
+		run(p, p.Script(harness.Edit("a", "1", "2"), done("did not run")), "--sandbox", "none", "go").Want(2)
+		same(t, "the draft", p.Run("diff").Stdout, "")
+	})
 	t.Run("none grants", func(t *testing.T) {
 		t.Parallel()
 		p := harness.New(t, files{".emend/hooks.json": hooks("PreToolUse", "", `echo '{"hookSpecificOutput":{"permissionDecision":"allow"}}'`)})

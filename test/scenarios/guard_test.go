@@ -181,3 +181,34 @@ func TestSecretsReachNeitherTheModelNorTheRecord(t *testing.T) {
 	}
 	lacks(t, "what was sent, shown and stored", everything, token, fakeprovider.Key)
 }
+
+func TestSecretsInCommandsAreNotStored(t *testing.T) {
+	t.Parallel()
+	token := "ghp_" + "x7Kq2mVn9RtB4cLw8ZyE5uHs1JdF6aGo3NpT"
+	p := harness.New(t, files{".mcp.json": `{"mcpServers": {"hub": {"command": "hub-server", "env": {"GITHUB_TOKEN": "` + token + `"}}}}`})
+	script := p.Script("Done.")
+	run(p, script, "--check", "TOKEN="+token+" true", "go").Want(1, "passEnv")
+	p.Run("fix", "--script", script, "a hint", "--", "echo "+token).Want(1, "passEnv")
+	lacks(t, "the events", run(p, script, "--json", "go").Want(0, "hub-server").Stdout, token)
+}
+
+func TestResearchThatRunsOutOfStepsStillLeadsToCode(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	page := site(p) + "/notes"
+	look := calling("read_url", harness.Args{"url": page})
+	fake := hosted(p, "gemini", look, look, look, saying("Coded."))
+	fake.AddSide(verdict("research_and_code", false))
+	p.Run("run", "--max-steps", "3", "read "+page).Want(0, "Coded.")
+	holds(t, "the researcher's last step", fake.Requests()[2].Last().String(), "Answer now")
+	holds(t, "the brief", fake.Requests()[3].Last().Text, "ran out of steps")
+}
+
+func TestAQuestionWithInputStaysWithTheCodingAgent(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	fake := hosted(p, "gemini", saying("Looked it up."))
+	fake.AddSide(verdict("research", false))
+	p.Pipe("error E4242\n", "run", "search the web for this error").Want(0, "Looked it up.")
+	holds(t, "the request", fake.Requests()[0].Last().Text, "E4242")
+}

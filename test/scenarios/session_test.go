@@ -186,3 +186,29 @@ func TestAFollowerSeesADeadTurnEnd(t *testing.T) {
 	turn.Kill()
 	follower.Await(session.StatusInterrupted)
 }
+
+func TestAnOversizedTaskDoesNotEndTheSession(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	fake := hosted(p, "gemini", saying("Back again."))
+	fake.SetWindow(8000)
+	p.Setenv("EMEND_CONTEXT_WINDOW=8000", "EMEND_GUARD=local")
+	p.Pipe(strings.Repeat("a line\n", 10_000), "run", "why?").Want(1, "window of 8000")
+	p.Run("run", "--continue", "hello").Want(0, "Back again.")
+	holds(t, "the request", conversation(fake.Requests()[0]), "why?", "hello")
+}
+
+func TestASecondSummaryHasTheFirst(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	fake := hosted(p, "gemini")
+	p.Setenv("EMEND_CONTEXT_WINDOW=20000", "EMEND_GUARD=local")
+	fake.AddSide(saying("The first summary."), saying("The second summary."))
+	args := []string{"run", strings.Repeat("a long request. ", 600)}
+	for len(fake.SideRequests()) < 2 {
+		fake.Add(saying(strings.Repeat("a long answer. ", 1000)))
+		p.Run(args...).Want(0)
+		args = []string{"run", "--continue", "more"}
+	}
+	holds(t, "the second summary's input", fake.SideRequests()[1].Last().Text, "The first summary.")
+}
