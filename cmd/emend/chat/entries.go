@@ -50,9 +50,11 @@ func (t *transcript) result(page style.Page, e session.Event) entry {
 		notes = append(notes, ending(e.Exit))
 		t.lastOutput = callTitle(e.Call) + "\n" + e.Text
 		output := e.Text
-		// The result's first line is the exit, which the title gives.
-		if first, rest, _ := strings.Cut(output, "\n"); e.Exit.Code != nil && strings.HasPrefix(first, "exit code") {
-			output = rest
+		if e.Exit.Code != nil { // the title gives it
+			if i := strings.LastIndex("\n"+output, fmt.Sprintf("\nexit code %d", *e.Exit.Code)); i >= 0 {
+				_, after, _ := strings.Cut(output[i:], "\n")
+				output = output[:i] + after
+			}
 		}
 		body = tail(inner, output, pick(ok, passedLines, failedLines))
 	case !ok:

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,10 @@ import (
 	"emend/cmd/emend/chat/internal/style"
 )
 
-const listRows = 8
+const (
+	listRows      = 8
+	leastBodyRows = 5
+)
 
 // A panel is a prompt on the screen.
 type panel struct {
@@ -127,8 +131,7 @@ func (p *panel) view(page style.Page, height int, waiting string) ([]string, *te
 		cursor.X, cursor.Y = cursor.X+2, cursor.Y+len(rows)
 		rows = append(append(rows, field...), inner.Paint(style.Faint, inner.Cut("Enter confirms · Esc cancels")))
 	} else {
-		foot := p.footer(inner, height-len(rows), waiting)
-		rows = slices.Concat(rows, p.bodyRows(inner, height-len(rows)-len(foot)), foot)
+		rows = p.fit(inner, rows, height, waiting)
 	}
 	for i, row := range rows {
 		rows[i] = page.Paint(pick(p.unasked, style.Warn, style.Accent), "│") + pick(row == "", "", " "+row)
@@ -136,22 +139,35 @@ func (p *panel) view(page style.Page, height int, waiting string) ([]string, *te
 	return rows, cursor
 }
 
-// bodyRows never drops a line in silence: what is approved must be readable to its end.
-func (p *panel) bodyRows(page style.Page, room int) []string {
+// fit puts the body between the title and the choices. Nothing is dropped: what is approved must be readable whole.
+func (p *panel) fit(page style.Page, title []string, height int, waiting string) []string {
 	if p.body != nil && p.width != page.Width {
 		p.lines, p.width = split(p.body(page)), page.Width
 	}
-	if len(p.lines) == 0 {
-		return nil
+	foot := p.footer(page, height-len(title), waiting)
+	switch room := height - len(title) - len(foot); {
+	case len(p.lines) > 0 && len(p.lines) < room:
+		return slices.Concat(title, p.lines, []string{""}, foot)
+	case len(p.lines) <= room || p.isList():
+		return slices.Concat(title, p.lines, foot)
+	case room >= leastBodyRows:
+		return slices.Concat(title, p.scrolled(page, p.lines, room), foot)
 	}
-	if len(p.lines) < room {
-		return append(slices.Clone(p.lines), "")
+	// In a small terminal the choices scroll too, so that they cannot crowd out the question.
+	var keys []string
+	for i, c := range p.choices {
+		keys = append(keys, pick(i == p.at && !p.compact, "›", "")+c.key)
 	}
+	hint := page.Cut(cmp.Or(waiting, "Press a key: "+strings.Join(keys, " ")))
+	return append(p.scrolled(page, slices.Concat(title, p.lines, foot), height-1), page.Paint(style.Accent, hint))
+}
+
+func (p *panel) scrolled(page style.Page, lines []string, room int) []string {
 	p.room = max(room-1, 1)
-	p.scroll = max(min(p.scroll, len(p.lines)-p.room), 0)
-	end := min(p.scroll+p.room, len(p.lines))
-	where := fmt.Sprintf("Lines %d-%d of %d · %s", p.scroll+1, end, len(p.lines), pick(p.compact, "↑ ↓ Space", "PgUp PgDn"))
-	return append(slices.Clone(p.lines[p.scroll:end]), page.Paint(style.Warn, page.Cut(where)))
+	p.scroll = max(min(p.scroll, len(lines)-p.room), 0)
+	end := min(p.scroll+p.room, len(lines))
+	where := fmt.Sprintf("%d-%d of %d · %s", p.scroll+1, end, len(lines), pick(p.compact, "↑ ↓ Space", "PgUp PgDn"))
+	return append(slices.Clone(lines[p.scroll:end]), page.Paint(style.Warn, page.Cut(where)))
 }
 
 func (p *panel) footer(page style.Page, room int, waiting string) (rows []string) {
@@ -175,7 +191,7 @@ func (p *panel) footer(page style.Page, room int, waiting string) (rows []string
 	}
 	for i, c := range p.choices {
 		here := i == p.at && waiting == ""
-		marker := page.Paint(style.Accent, pick(here, "❯ ", "  ")) + page.Paint(keyStyle, c.key) + "  "
+		marker := page.Paint(style.Accent, pick(here, "› ", "  ")) + page.Paint(keyStyle, c.key) + "  "
 		rows = append(rows, split(page.Item(marker, page.Paint(pick(here, style.Accent, pick(waiting == "", style.Plain, style.Faint)), c.label)))...)
 	}
 	if waiting != "" {
@@ -200,7 +216,7 @@ func list(page style.Page, items [][2]string, selected, room int) (rows []string
 			label = style.Pad(ansi.Truncate(label, column, "…"), column+2)
 		}
 		here := first+i == selected
-		rows = append(rows, page.Cut(page.Paint(pick(here, style.Accent, style.Plain), pick(here, "❯ ", "  ")+label)+page.Paint(style.Faint, item[1])))
+		rows = append(rows, page.Cut(page.Paint(pick(here, style.Accent, style.Plain), pick(here, "› ", "  ")+label)+page.Paint(style.Faint, item[1])))
 	}
 	if len(shown) < len(items) {
 		rows = append(rows, page.Paint(style.Faint, fmt.Sprintf("  %d of %d", selected+1, len(items))))

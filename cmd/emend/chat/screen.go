@@ -35,11 +35,13 @@ type screen struct {
 	questions []*panel
 	// answering means that the keys go to the first question, and not to the composer.
 	answering bool
+	uncovered time.Time // when the first question came into view
 
 	working      int // jobs that have not finished
 	workingSince time.Time
-	// stirred is when a key was last pressed, or something appeared that a key could answer.
+	// stirred is when a key was last pressed, or a turn ended.
 	stirred     time.Time
+	rested      bool // the keyboard has rested since the last turn ended
 	interrupted time.Time
 	ticking     bool
 	gone        bool
@@ -48,7 +50,7 @@ type screen struct {
 type tick struct{}
 
 func newScreen(t *terminal, c *conversation, j *jobs) *screen {
-	return &screen{terminal: t, talk: c, jobs: j, composer: newComposer(), history: openHistory(c.service)}
+	return &screen{terminal: t, talk: c, jobs: j, rested: true, composer: newComposer(), history: openHistory(c.service)}
 }
 
 func (s *screen) Init() tea.Cmd { return nil }
@@ -74,7 +76,7 @@ func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		s.stirred = time.Now()
 	case state:
 		if s.state.running && !msg.running {
-			s.stirred = time.Now()
+			s.stirred, s.rested = time.Now(), false
 		}
 		s.state = msg
 	case opened:
@@ -89,7 +91,7 @@ func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case completed:
 		s.offer(msg)
 	case tick:
-		s.ticking = false
+		s.ticking, s.rested = false, s.rested || s.quiet()
 		s.answering = s.answering || len(s.questions) > 0 && s.dialog == nil && s.composer.empty() && s.quiet()
 	case leaving:
 		s.gone = true
@@ -98,12 +100,14 @@ func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return s, tea.Batch(cmd, s.complete(), s.animate())
 }
 
-func (s *screen) quiet() bool { return time.Since(s.stirred) >= quietTime }
+func (s *screen) quiet() bool {
+	return min(time.Since(s.stirred), time.Since(s.uncovered)) >= quietTime
+}
 
 // animate keeps a clock running only while something on the screen depends on the time.
 func (s *screen) animate() tea.Cmd {
-	waiting := len(s.questions) > 0 && s.answering
-	if s.ticking || (!s.state.running || waiting) && s.working == 0 && s.quiet() && time.Since(s.interrupted) > quitTime {
+	spinning := s.state.running && !s.answering || s.working > 0 && (s.dialog == nil || s.dialog.settled)
+	if s.ticking || !spinning && s.rested && time.Since(s.interrupted) > quitTime {
 		return nil
 	}
 	s.ticking = true
@@ -118,7 +122,7 @@ func (s *screen) open(p *panel) {
 		s.questions, s.answering = slices.Insert(s.questions, 0, p), true
 	default:
 		if s.questions = append(s.questions, p); len(s.questions) == 1 {
-			s.answering, s.stirred = false, time.Now()
+			s.answering, s.uncovered = false, time.Now()
 		}
 	}
 }
@@ -129,7 +133,7 @@ func (s *screen) shut(p *panel) {
 		return
 	}
 	if p == s.dialog || len(s.questions) > 0 && p == s.questions[0] {
-		s.answering, s.stirred = false, time.Now()
+		s.answering, s.uncovered = false, time.Now()
 	}
 	if p == s.dialog {
 		s.dialog = nil
@@ -216,7 +220,7 @@ func (s *screen) pressInComposer(key tea.KeyPressMsg) tea.Cmd {
 	case name == "enter" && !s.composer.continues():
 		s.enter()
 	case (name == "tab" || name == "shift+tab") && len(s.questions) > 0:
-		s.answering = s.quiet() || s.answering
+		s.answering = time.Since(s.uncovered) >= quietTime
 	case name == "tab", name == "shift+tab":
 		s.do(func(context.Context) { s.talk.setMode("") })
 	case name == "esc":
@@ -241,6 +245,7 @@ func (s *screen) pressInComposer(key tea.KeyPressMsg) tea.Cmd {
 func (s *screen) next() (offer, command string) {
 	switch {
 	case s.state.running || s.working > 0:
+	case s.state.carryOut && !s.rested: // a stray Enter must not start a turn
 	case s.state.carryOut:
 		return "Enter to carry this out, or type to refine the plan", "/carry-out"
 	case s.state.pending > 0:
@@ -251,8 +256,7 @@ func (s *screen) next() (offer, command string) {
 
 func (s *screen) enter() {
 	if strings.TrimSpace(s.composer.value()) == "" {
-		// Carrying out a plan spends money, so a stray second Enter must not do it.
-		if _, command := s.next(); command == "/review" || command != "" && s.quiet() {
+		if _, command := s.next(); command != "" {
 			s.command(command)
 		}
 		return

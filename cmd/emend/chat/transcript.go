@@ -118,7 +118,7 @@ func (t *transcript) add(page style.Page, e session.Event) []entry {
 	case session.ApprovalAnswered:
 		if a := e.Answer; a.Allows() { // the call's result shows a denial
 			scope := map[string]string{session.ForSession: " for this session", session.Always: " from now on"}[a.Answer]
-			return []entry{aside(page, style.Faint, fmt.Sprintf("Allowed%s by %s: %s", scope, a.By, t.asked[a.ID]))}
+			return []entry{aside(page, style.Faint, "Allowed"+scope+pick(a.By == t.holder, "", " by "+a.By)+": "+t.asked[a.ID])}
 		}
 	case session.Todo:
 		if t.todos = e.Todos; len(t.unfinishedTodos()) == 0 && len(e.Todos) > 0 {

@@ -24,7 +24,7 @@ const (
 	slowJob = 300 * time.Millisecond
 )
 
-// View draws no full-width line above the cursor. A terminal that narrows would fold one, and leave half of it behind.
+// View draws no rule or border across the page. A terminal that narrows would fold one, and leave it behind.
 func (s *screen) View() tea.View {
 	if s.gone || s.height == 0 {
 		return tea.NewView("")
@@ -51,13 +51,13 @@ func (s *screen) controls(page style.Page, height int) (rows []string, cursor *t
 	if p := s.focus(); p != nil && (p == s.dialog || p.input != nil) {
 		return p.view(page, height, "")
 	}
-	field, cursor := s.composer.view(page.Paint(pick(s.state.status.Mode == "plan", style.Keyword, style.Accent), "❯ "))
+	field, cursor := s.composer.view(page.Paint(pick(s.answering, style.Faint, modeStyle(s.state.status.Mode)), "❯ "))
 	if s.composer.empty() {
 		field[0] += page.Paint(style.Faint, page.Inset(2).Cut(s.placeholder()))
 	}
 	foot := s.footer(page, height-len(field)-1)
 	if len(s.questions) > 0 {
-		waiting := pick(s.composer.empty(), "One moment…", "Tab to answer, or finish your message")
+		waiting := pick(s.composer.empty() || time.Since(s.uncovered) < quietTime, "One moment…", "Tab to answer, or finish your message")
 		if height < 20 { // the question needs the room more
 			foot = nil
 		}
@@ -70,16 +70,21 @@ func (s *screen) controls(page style.Page, height int) (rows []string, cursor *t
 	return slices.Concat(rows, field, foot), cursor
 }
 
+func modeStyle(mode string) style.Style { return pick(mode == "plan", style.Keyword, style.Accent) }
+
 func (s *screen) placeholder() string {
+	if len(s.questions) > 0 {
+		return ""
+	}
 	if s.state.running {
 		return "Type to steer"
 	}
 	offer, _ := s.next()
-	return cmp.Or(offer, "Type a task, / for commands, @ for files")
+	return cmp.Or(offer, pick(s.terminal.page().Width < 44, "Type a task, / or @", "Type a task, / for commands, @ for files"))
 }
 
 func (s *screen) footer(page style.Page, room int) []string {
-	rows := []string{page.Paint(style.Faint, strings.Repeat("─", page.Width))}
+	rows := []string{""}
 	switch {
 	case time.Since(s.interrupted) < quitTime:
 		return append(rows, page.Paint(style.Warn, page.Cut("  Press Ctrl+C again to quit")))
@@ -100,7 +105,7 @@ func statusLine(page style.Page, s state) string {
 	}
 	faint := func(text string) string { return page.Paint(style.Faint, text) }
 	parts := []string{
-		page.Paint(pick(status.Mode == "plan", style.Keyword, style.Accent), status.Mode) + faint(" (Tab)"),
+		page.Paint(modeStyle(status.Mode), status.Mode) + faint(" (Tab)"),
 		faint(cmp.Or(oneLine(status.Model), "no model")),
 		pick(status.Sandbox.Confined, faint(status.Sandbox.Name+" sandbox"), page.Paint(style.Warn, "no sandbox")),
 	}

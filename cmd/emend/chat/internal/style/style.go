@@ -68,7 +68,9 @@ func (p Page) Wrap(s string) string {
 	if p.Width == 0 {
 		return s
 	}
-	return lipgloss.Wrap(Untab(s), p.Width, "")
+	// Wrapping would break at a hyphen, and so in the middle of a flag or a file's name.
+	const unbroken = "\u2011"
+	return strings.ReplaceAll(lipgloss.Wrap(strings.ReplaceAll(Untab(s), "-", unbroken), p.Width, ""), unbroken, "-")
 }
 
 // Break breaks a line of code at the page's edge, and keeps every space. It takes text with no style.

@@ -1,0 +1,152 @@
+package chat_test
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"emend/test/harness"
+	"emend/test/testenv"
+)
+
+func piped(p *harness.Project, args []string, lines ...string) harness.Result {
+	p.T.Helper()
+	return p.Pipe(strings.Join(lines, "\n")+"\n", append([]string{"--interactive"}, args...)...)
+}
+
+func repository(t *testing.T) *harness.Project {
+	p := harness.New(t, map[string]string{"a.txt": "old\n"})
+	for _, args := range [][]string{
+		{"init", "-b", "main"}, {"config", "user.name", "Test"}, {"config", "user.email", "test@example.invalid"}, {"add", "."}, {"commit", "-m", "Start"},
+	} {
+		testenv.Git(t, p.Dir, args...)
+	}
+	return p
+}
+
+func inOrder(t *testing.T, transcript string, texts ...string) {
+	t.Helper()
+	rest := transcript
+	for _, text := range texts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, text); !found {
+			t.Fatalf("%q is missing, or out of order, in:\n%s", text, transcript)
+		}
+	}
+}
+
+func TestPipedLinesTakeEffectInOrder(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"a.txt": "old\n", "my notes.md": "old\n"})
+	r := piped(p, scripted(p,
+		harness.Edit("a.txt", "old", "new").After("change\nboth"), harness.Edit("my notes.md", "old", "new"), "\x1b[31mDrafted.",
+		harness.Step{Text: "Noted.", Expect: "not the notes"},
+	), `change\`, "both", "/diff a.txt", `/reject "my notes.md" -- not the notes`, "/accept", "/undo", "/review", "y", "/diff --accepted", "thanks", "/cost", "/quit", "never sent").Want(0)
+	inOrder(t, r.Stdout, "> change", "Drafted.", "2 hunks to review", "+new", "Rejected my notes.md", "Accepted a.txt", "Undid a.txt",
+		"Hunk 1 of 1", "Accepted a.txt", "+new", "Noted.", "2. thanks", "Session")
+	if strings.Contains(r.Stdout+r.Stderr, "\x1b") || strings.Contains(r.Stdout, "never sent") || strings.Contains(r.Stderr, "Error") {
+		t.Errorf("the transcript is\n%s%s", r.Stdout, r.Stderr)
+	}
+	if p.Read("a.txt") != "new\n" || p.Read("my notes.md") != "old\n" {
+		t.Error("the files are not as they were decided")
+	}
+}
+
+func TestInputAsWindowsSavesIt(t *testing.T) {
+	t.Parallel()
+	const input = "\ufeffcafé\r\n/status\r\n"
+	var utf16 []byte
+	for _, r := range input {
+		utf16 = append(utf16, byte(r), byte(r>>8))
+	}
+	for _, saved := range []string{input, string(utf16)} {
+		p := harness.New(t, nil)
+		p.Pipe(saved, append(scripted(p, "Yes."), "--interactive")...).Want(0, "Verdict")
+		if got := tasks(p); !slices.Equal(got, []string{"café"}) {
+			t.Errorf("the tasks were %q", got)
+		}
+	}
+}
+
+func TestOverPipesOnlyAnAnswerAllows(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	r := piped(p, scripted(p, onHost("touch yes"), onHost("touch prose"), onHost("touch command"), "First.", onHost("touch ended"), "Second."),
+		"go", "yes", "your next task", "/ps", "again").Want(0)
+	inOrder(t, r.Stdout, "touch yes", "[y] Allow once", "First.", "No background commands.", "Second.")
+	for _, name := range []string{"yes", "prose", "command", "ended"} {
+		if exists(p, name) != (name == "yes") {
+			t.Errorf("%s exists: %v", name, exists(p, name))
+		}
+	}
+}
+
+func TestOverPipesASecretIsSentOnlyRedacted(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	r := piped(p, scripted(p, "Sent."), "one "+token(), "n", "two "+token(), "y", "/checkpoint "+token()).Want(0, "was not sent", "Sent.")
+	if got := tasks(p); !slices.Equal(got, []string{"two [REDACTED]"}) || strings.Contains(r.Stdout+r.Stderr, token()) {
+		t.Errorf("the tasks were %q, and the transcript\n%s%s", got, r.Stdout, r.Stderr)
+	}
+}
+
+func TestANewSessionLeavesAnOlderDraftAlone(t *testing.T) {
+	t.Parallel()
+	p := repository(t)
+	p.Run(append(scripted(p, harness.Edit("a.txt", "old", "new"), "Drafted."), "change it")...).Want(0)
+	r := piped(p, scripted(p), "/accept", "/reject", "/compact", "/commit", "/undo all", "/carry-out", "/new please", "/mode sideways").Want(0)
+	if n := strings.Count(r.Stderr, "Error: "); n != 8 || p.Read("a.txt") != "old\n" {
+		t.Errorf("%d commands were refused:\n%s", n, r.Stderr)
+	}
+	testenv.Git(t, p.Dir, "switch", "-c", "other")
+	r = piped(p, scripted(p), "/continue", "/accept missing.txt", "/accept", "n", "/accept", "y").Want(0, `no file or hunk "missing.txt"`)
+	inOrder(t, r.Stdout, "Drafted.", "made on main, and you are on other", "> Cancel", "> Accept here anyway", "Accepted a.txt")
+}
+
+func TestCheckpointsAndCommits(t *testing.T) {
+	t.Parallel()
+	p := repository(t)
+	r := piped(p, scripted(p, harness.Edit("a.txt", "old", "new"), "Drafted."),
+		"/checkpoint before", "change it", "/accept", "/checkpoint list", "/checkpoint restore 1", "y", "/undo",
+		"/commit", "n", "/commit --no-trailer Renew it", "d", "y", "/checkpoint prune 0").Want(0)
+	inOrder(t, r.Stdout, "Saved checkpoint 1", "1 before", "rewrite a.txt", "Restored 1 file", "Undid", "Nothing was committed.", "+new", "Committed", "Removed 1 checkpoint")
+	if got := strings.TrimSpace(testenv.Git(t, p.Dir, "log", "-1", "--format=%B")); got != "Renew it" || p.Read("a.txt") != "new\n" {
+		t.Errorf("the message is %q, and a.txt %q", got, p.Read("a.txt"))
+	}
+}
+
+func TestEvaluationCommands(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	r := piped(p, scripted(p, "Done."), "/evaluation-task login", "/evaluation-retention 6:10", "go", "/evaluations").Want(0)
+	inOrder(t, r.Stdout, "under the task login", "keeps 6 runs", "Done.", "> /evaluations", "login")
+	runs := harness.Lines[[]struct{ ID string }](p.Run("evaluations", "--json").Want(0))
+	piped(p, scripted(p), "/evaluation-baseline "+runs[0][0].ID, "/evaluation-baseline clear login").Want(0, "is the baseline of the task login", "has no baseline now")
+}
+
+func TestBackgroundCommandsAndTheSessionsCommands(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"src/main.go": "package main\n"})
+	r := piped(p, append(scripted(p,
+		"1. Serve.", harness.Call("run_command", harness.Args{"command": "sleep 300", "background": true}), "Serving.", harness.Step{Text: "Drafted.", Expect: "AGENTS.md"},
+	), "--dangerously-allow-all"),
+		"/mode plan", "how?", "/carry-out", "/ps", "/stop", "/init", "/map", "/rename Serving things", "/report", "/compact", "/new", "/resume", "1").Want(0)
+	inOrder(t, r.Stdout, "Plan mode", "/carry-out.", "Serving.", "sleep 300 (running", "> /stop", "stopped", "Drafted.", "main.go", "Turn 3: /init",
+		"Compact the conversation", "Started a new session", "[1] Serving things", "Resumed session")
+}
+
+func TestTheManualListsEveryCommand(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	manual := testenv.Read(t, harness.Checkout(), "docs/chat.md")
+	listed := regexp.MustCompile(`(?m)^/[a-z-]+`).FindAllString(piped(p, scripted(p), "/help").Want(0).Stdout, -1)
+	if !slices.Contains(listed, "/quit") {
+		t.Fatalf("/help lists %q", listed)
+	}
+	for _, name := range listed {
+		if !strings.Contains(manual, "`"+name+"`") && !strings.Contains(manual, "`"+name+" ") {
+			t.Errorf("docs/chat.md does not mention %s", name)
+		}
+	}
+}
