@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -196,6 +198,12 @@ func (r *Runner) result(run finished, where string) Result {
 	}
 	if run.exit.Ended == sandbox.TimedOut {
 		status += ". Raise timeout_s, or use background for a command that does not end."
+	}
+	if where != onHost && !run.exit.OK() {
+		missed := slices.DeleteFunc(r.shadow.Secrets(), func(rel string) bool { return !strings.Contains(exit.Output, path.Base(rel)) })
+		if note := listed("Kept from commands, as secret-looking files that git does not track", missed); note != "" {
+			status, exit.Output = joinLines(status, note), joinLines(exit.Output, note)
+		}
 	}
 	return Result{Text: joinLines(run.output.text(shownHead, shownTail), status), Failed: !run.exit.OK(), Exit: exit}
 }

@@ -270,6 +270,17 @@ func TestWhatWasFetchedIsGoneForAnotherSession(t *testing.T) {
 	}
 }
 
+func TestAFailureOverASecretSaysWhyItIsMissing(t *testing.T) {
+	inEachBackend(t, map[string]string{"config/.env": "TOKEN=1\n", "config/app.ini": ""}, func(t *testing.T, r *commandRig) {
+		const note = "git does not track: config/.env"
+		r.says(r.run("cd config && cat .env"), "exit code 1", note)
+		r.says(r.check(tools.Check{Command: "cat config/.env"}), note)
+		if result := r.run("cat other"); strings.Contains(result.Text, ".env") {
+			t.Errorf("an unrelated failure names it:\n%s", result.Text)
+		}
+	})
+}
+
 // Whatever a command leaves is what the next one finds, and what accepting writes.
 func TestRandomCommandsLoseNothing(t *testing.T) {
 	const list = `find . -type f -o -type l | sort | while read -r f; do test -x "$f" && echo x; echo "$f"; readlink "$f" || cat "$f"; done`

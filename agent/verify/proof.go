@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"emend/agent/verify/internal/kind"
@@ -21,7 +22,7 @@ func (w *workflow) prove(ctx context.Context) {
 	proof := &Proof{Status: EitherWay, Tests: tests}
 	w.verdict.Proof = proof
 	if !code && w.change.lost == nil {
-		proof.Status, proof.Reason = Unproven, "the change holds nothing but tests"
+		proof.Status, proof.Reason = Unproven, "every changed file is a test, or is listed as one"
 		return
 	}
 	for _, c := range candidates {
@@ -83,7 +84,7 @@ func (w *workflow) oldCode(c change) (overlay search.Overlay, tests []string, co
 				overlay[rel] = search.Entry{Data: []byte(wasCode + "\n" + isTests), Mode: c.after.entry(rel).Mode}
 				tests = append(tests, rel)
 			}
-		case kind.Test(rel), listed:
+		case kind.Test(rel), listed && (path.Ext(rel) != ".rs" || !c.before.Exists(rel)): // Rust keeps tests among the code
 			overlay[rel] = c.after.entry(rel)
 			tests = append(tests, rel)
 		default:

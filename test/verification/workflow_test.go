@@ -241,16 +241,27 @@ func TestAPassOnTheSecondTryIsNoPass(t *testing.T) {
 	p.verdict(verify.Inconclusive)
 }
 
-func TestRustsInlineTestsAreProven(t *testing.T) {
-	t.Parallel()
+func rustProject(t *testing.T, tests string) project {
 	testenv.Tool(t, "cargo")
 	testenv.Tool(t, "bwrap")
-	p := project{harness.New(t, map[string]string{
+	return project{harness.New(t, map[string]string{
 		"Cargo.toml": "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n[lib]\ndoctest = false\n",
-		"src/lib.rs": "pub fn double(n: i32) -> i32 {\n    n + 1\n}\n",
+		"src/lib.rs": "pub fn double(n: i32) -> i32 {\n    n + 1\n}\n" + tests,
 	})}
+}
+
+func TestRustsInlineTestsAreProven(t *testing.T) {
+	t.Parallel()
+	p := rustProject(t, "")
 	const tests = "n * 2\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn doubles() {\n        assert_eq!(super::double(4), 8);\n    }\n}"
 	p.task([]any{harness.Edit("src/lib.rs", "n + 1\n}", tests), claim, with(submit("cargo test doubles"), "test_files", []string{"src/lib.rs"})}).Want(0)
 	proof := p.verdict(verify.Passed).Proof
 	equal(t, "proof", proof.Status+": "+proof.Reason, "proven: calc src/lib.rs tests::doubles")
+}
+
+func TestARustFileListedAsATestIsStillCode(t *testing.T) {
+	t.Parallel()
+	p := rustProject(t, "\n#[test]\nfn doubles() {\n    assert_eq!(double(4), 8);\n}\n")
+	p.task([]any{harness.Edit("src/lib.rs", "n + 1", "n * 2"), claim, with(submit("cargo test doubles"), "test_files", []string{"src/lib.rs"})}).Want(0)
+	equal(t, "proof", p.verdict(verify.Passed).Proof.Status, verify.Proven)
 }

@@ -244,6 +244,7 @@ func (s *Shadow) plan(rel string) (j *job, folder bool) {
 		return nil, s.planFolder(rel, n)
 	}
 	delete(s.Nested, rel)
+	delete(s.secrets, rel)
 	if s.Large[rel] && !s.Unmounted && (laidOver || n == nil || n.Size <= smallBytes) {
 		s.Records[rel] = &record{Output: true} // for its mount point, which must go
 	}
@@ -263,6 +264,7 @@ func (s *Shadow) plan(rel string) (j *job, folder bool) {
 		}
 	}
 	if s.withheld(rel) {
+		s.secrets[rel] = true
 		return nil, false
 	}
 	if j.entry == nil && s.tooLarge(j) {

@@ -96,7 +96,7 @@ func Lease(o Options) (*Shadow, error) {
 		if lock == nil {
 			continue
 		}
-		s := &Shadow{options: o, slot: candidate, lock: lock}
+		s := &Shadow{options: o, slot: candidate, lock: lock, secrets: set{}}
 		if err := s.takeOver(); err != nil {
 			s.closeFiles()
 			return nil, errors.Join(fmt.Errorf("cannot prepare %s, which is safe to delete: %w", candidate.dir, err), lock.Unlock())

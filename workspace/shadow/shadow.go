@@ -10,8 +10,10 @@ import (
 	"encoding/gob"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/gofrs/flock"
@@ -47,6 +49,8 @@ type Shadow struct {
 	mounts  Mounts
 	notes   []string
 	version int
+	// secrets holds the files of the view that are left out.
+	secrets set
 	// unchecked says that the folder has not been looked at since the last lease.
 	unchecked bool
 
@@ -107,6 +111,9 @@ func (s *Shadow) Notes() []string {
 	s.notes = nil
 	return notes
 }
+
+// Secrets returns the files of the view that commands do not see, because they look like secrets.
+func (s *Shadow) Secrets() []string { return slices.Sorted(maps.Keys(s.secrets)) }
 
 func (s *Shadow) real(rel string) string {
 	return filepath.Join(s.options.Root, filepath.FromSlash(rel))
