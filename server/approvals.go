@@ -49,16 +49,22 @@ func (s *Service) Questions(id string) ([]Question, error) {
 	return questions, nil
 }
 
-// scope returns the one session that id names, or all of them for "".
+// scope returns the one session that id names, or for "" all that have an unfinished turn.
 func (s *Service) scope(p *place, id string) ([]string, error) {
 	if id != "" {
 		id, err := s.Pick(id, false)
 		return []string{id}, err
 	}
 	all, err := p.store.Sessions()
-	ids := make([]string, len(all))
-	for i, one := range all {
-		ids[i] = one.ID
+	var ids []string
+	for _, one := range all {
+		row, err := p.recorded(one)
+		if err != nil {
+			return nil, err
+		}
+		if row.Status == running {
+			ids = append(ids, one.ID)
+		}
 	}
 	return ids, err
 }

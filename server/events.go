@@ -71,7 +71,7 @@ func (s *Service) Follow(ctx context.Context, id string, after int64) iter.Seq2[
 }
 
 // settle closes the session's last turn if its process has died, and reports whether one is running.
-func (s *Service) settle(log session.Log) (running bool, err error) {
+func (s *Service) settle(log session.Log) (busy bool, err error) {
 	if unfinished, err := session.Unfinished(log); err != nil || !unfinished {
 		return false, err
 	}
@@ -130,11 +130,11 @@ func (s *Service) signal(id string, e session.Event) error {
 	if err != nil {
 		return err
 	}
-	running, err := s.settle(log)
+	busy, err := s.settle(log)
 	if err != nil {
 		return err
 	}
-	if !running {
+	if !busy {
 		return fmt.Errorf("%w (%s)", ErrIdle, log.ID)
 	}
 	e.By = s.holder()

@@ -64,6 +64,7 @@ type Service struct {
 type place struct {
 	store        *store.Store
 	workspace    *workspace.Workspace
+	rows         sync.Map // of Session, by id
 	evaluations  *evaluation.History
 	state, cache string
 	paths        pathCache

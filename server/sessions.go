@@ -97,23 +97,41 @@ func (s *Service) Sessions() ([]Session, error) {
 	return list, nil
 }
 
-func (p *place) describe(one store.Session, hasDraft bool) (Session, error) {
+// recorded returns what a session's events say of it. An editor asks on each redraw, so the answer is kept until the
+// session gains an event.
+func (p *place) recorded(one store.Session) (Session, error) {
+	kept, _ := p.rows.Load(one.ID)
+	if row, ok := kept.(Session); ok && row.Updated.Equal(one.Updated) && row.Title == one.Title {
+		return row, nil
+	}
 	row := Session{ID: one.ID, Title: one.Title, Created: one.Created.UTC(), Updated: one.Updated.UTC(), Status: "new"}
-	used, err := lastChoice(p.log(one.ID))
+	last, err := p.log(one.ID).Last(session.TurnStarted, session.TurnEnded)
+	if last.End != nil {
+		row.Status = last.End.Status
+		last, err = p.log(one.ID).Last(session.TurnStarted)
+	} else if last.Setup != nil {
+		row.Status = running
+	}
 	if err != nil {
 		return row, err
 	}
-	row.Choice = Choice{used.Mode, used.Provider, used.Model, used.Reasoning}
-	last, err := p.log(one.ID).Last(session.TurnStarted, session.TurnEnded)
-	switch {
-	case err != nil:
+	if used := last.Setup; used != nil {
+		row.Choice = Choice{used.Mode, used.Provider, used.Model, used.Reasoning}
+	}
+	p.rows.Store(one.ID, row)
+	return row, nil
+}
+
+const running = "running"
+
+func (p *place) describe(one store.Session, hasDraft bool) (Session, error) {
+	row, err := p.recorded(one)
+	if err != nil {
 		return row, err
-	case last.End != nil:
-		row.Status = last.End.Status
-	case last.Setup != nil:
-		row.Status = session.StatusInterrupted
-		if holder, busy := p.store.Holder(one.ID); busy {
-			row.Status, row.Holder = "running", holder
+	}
+	if row.Status == running {
+		if row.Holder, _ = p.store.Holder(one.ID); row.Holder == "" {
+			row.Status = session.StatusInterrupted
 		}
 	}
 	if !hasDraft {

@@ -107,7 +107,7 @@ func (s *Service) lockTurn(ctx context.Context, log session.Log) (release func()
 		if _, busy := errors.AsType[*store.BusyError](err); !busy {
 			return nil, err
 		}
-		if running, _ := session.Unfinished(log); running {
+		if unfinished, _ := session.Unfinished(log); unfinished {
 			return nil, err
 		}
 		select {
