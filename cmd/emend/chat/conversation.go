@@ -127,7 +127,7 @@ func (c *conversation) update(change func()) {
 }
 
 func (c *conversation) publish() {
-	c.state.activity = c.record.activity.clone()
+	c.state.activity = c.record.clone()
 	c.state.running, c.state.elsewhere = c.state.running || c.own, !c.own
 	c.ui.show(c.state)
 }
