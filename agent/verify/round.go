@@ -87,6 +87,10 @@ func (w *workflow) compare(ctx context.Context, r *run) {
 	}
 	fresh := newFailures(now.Failures, then.Failures, func(f output.Failure) string { return f.Name })
 	altered := newFailures(now.Failures, then.Failures, func(f output.Failure) string { return f.Name + "\n" + f.Gist })
+	defining := w.change.after
+	if r.On == OldChecks {
+		defining = w.change.before
+	}
 	switch {
 	case base.Outcome == Passed:
 		r.Reason = "it passes without the change"
@@ -109,7 +113,7 @@ func (w *workflow) compare(ctx context.Context, r *run) {
 		unsure("with another exit code")
 	case len(altered) > 0:
 		unsure("in another way: " + names(altered))
-	case checks.MayStopShort(w.change.after, r.Command, r.Directory, now.TestsFailed):
+	case checks.MayStopShort(defining, r.Command, r.Directory, now.TestsFailed):
 		unsure("the commands after the one that fails may not have run; list them as checks of their own")
 	case (base.borrowed || len(w.change.accepts) > 0) && slices.ContainsFunc(w.change.files, kind.Pins):
 		unsure("it may have run there with the dependencies that the change asks for")

@@ -6,6 +6,7 @@ import (
 
 	"emend/agent/verify"
 	"emend/test/harness"
+	"emend/test/testenv"
 )
 
 func TestAnOldFailureCannotHideALaterCommand(t *testing.T) {
@@ -13,6 +14,14 @@ func TestAnOldFailureCannotHideALaterCommand(t *testing.T) {
 	p := open(t, configured(chain), py.test("old", "add(0, 0)", 5))
 	p.task([]any{py.fix(), py.breakAdd(), claim, py.writeTest(), py.submit()}).Want(4, "may not have run")
 	check(t, p.verdict(verify.Inconclusive), chain, verify.Inconclusive)
+}
+
+func TestNorCanItHideACommandThatTheChangeDrops(t *testing.T) {
+	dropped := "\t" + py.command("add") + "\n"
+	p := open(t, configured("make test"), py.test("old", "add(0, 0)", 5), map[string]string{"Makefile": "test:\n\t" + py.command("old") + "\n" + dropped})
+	testenv.Tool(t, "make")
+	p.task([]any{py.fix(), py.breakAdd(), harness.Edit("Makefile", dropped, ""), claim, py.writeTest(), py.submit()}).Want(4, "may not have run")
+	p.verdict(verify.Inconclusive)
 }
 
 func TestAnOldFailureCannotHideANewReason(t *testing.T) {

@@ -28,6 +28,16 @@ func TestADependencyInstalledInTheSandbox(t *testing.T) {
 	equal(t, "another session's installs", len(p.verdict(verify.Failed).Installed), 0)
 }
 
+func TestAnOpeningIsNamedAndStopsReuse(t *testing.T) {
+	p := open(t)
+	p.set("passEnv", `["SERVICE_URL"]`)
+	p.Setenv("SERVICE_URL=here")
+	const opening, command = "open to variable SERVICE_URL", `test "$SERVICE_URL" = here`
+	p.task([]any{py.fix(), harness.Shell(command), claim, submit(command)}).Want(0, opening)
+	equal(t, "reused", check(t, p.verdict(verify.Passed), command, verify.Passed).Reused, false)
+	p.Run("report").Want(0, opening)
+}
+
 func TestCancellingInMidCheck(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows cannot send an interrupt")
