@@ -165,7 +165,12 @@ func (s *story) act() (name string, dropped []string) {
 			equal(s.t, "the user's text after a refused undo", s.user(), user)
 		}
 		s.history = nil
-		return "undo", nil
+		for _, h := range hunks { // a hunk on top of the undone one is folded into it
+			if h.State == workspace.StatePending {
+				dropped = append(dropped, h.Old...)
+			}
+		}
+		return "undo", dropped
 	case !open:
 		s.open("f", user)
 		s.history = nil

@@ -138,6 +138,7 @@ func (w *Workspace) propose(d *draft.Draft, files draft.Files, changes []Change)
 	slices.SortStableFunc(changes, func(a, b Change) int { return rank(a) - rank(b) })
 	var added []string
 	old, vacated := d.Clone(), map[string]bool{}
+	old.Look() // its own, since the changes may break a move in d
 	for _, c := range changes {
 		if c.Delete || c.From != "" {
 			vacated[cmp.Or(c.From, c.Path)] = true

@@ -27,9 +27,13 @@ func (w *Workspace) Undo(ctx context.Context, acceptID string, anyBranch bool) (
 			return err
 		}
 		next := s.draft.Clone()
+		next.Look()
 		outcomes, err := w.reverse(record, next, files)
 		if err != nil {
 			return err
+		}
+		if record.Kind == acceptedHunks {
+			next = next.Restack(s.draft, outcomes, files, git.Branch(w.root))
 		}
 		keep := map[string]string{}
 		for _, f := range record.Files {

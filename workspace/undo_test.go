@@ -27,6 +27,48 @@ func TestUndoKeepsLaterEditsAndRefusesOverlap(t *testing.T) {
 	}
 }
 
+func TestUndoFoldsInWhatWasDraftedOnTop(t *testing.T) {
+	start := files{"f": "a\nb\nc\n", "gone": "g\n", "back": "x\n"}
+	f := setUp(t, start)
+	move := func(from, to string) { f.propose(workspace.Change{From: from, Path: to}) }
+	steps := []func(){
+		func() { f.edit("f", "b", "B1") },
+		func() { f.edit("f", "B1", "B2") },
+		func() { move("f", "g") },
+		func() { f.edit("g", "B2", "B3") },
+		func() { move("g", "h") },
+		func() { f.create("g", "again\n") },
+		func() { f.create("brief", "1\n") },
+		func() { f.edit("brief", "1", "2") },
+		func() { f.remove("brief") },
+		func() { f.remove("gone") },
+		func() { f.create("gone", "new\n") },
+		func() { f.edit("back", "x", "y") },
+		func() { f.edit("back", "y", "x") },
+	}
+	for _, step := range steps {
+		step()
+		f.accept(all)
+	}
+	end, view := tree(f.root), must(f.view.Hash(t.Context()))
+	for range steps {
+		f.undo()
+		equal(t, "the view", must(f.view.Hash(t.Context())), view)
+	}
+	equal(t, "undone", tree(f.root), start)
+	f.accept(all)
+	equal(t, "accepted again", tree(f.root), end)
+}
+
+func TestUndoKeepsInsertionsInOrder(t *testing.T) {
+	f := setUp(t, files{"f": "a\n"})
+	f.rewrite("f", "1\na\n")
+	f.accept(all)
+	f.rewrite("f", "0\n1\na\n")
+	f.undo()
+	equal(t, "view", f.read("f"), "0\n1\na\n")
+}
+
 func TestUndoByID(t *testing.T) {
 	f := setUp(t, files{"f": "a\nb\nc\n"})
 	hunks := f.rewrite("f", "A\nb\nC\n")

@@ -56,6 +56,7 @@ type Draft struct {
 	into    map[string][]string // the paths that have a move to each path
 	parts   map[string][]string // the paths of each hunk that has several parts; nil until Look needs it
 	look    look
+	placing []string // the targets that obstructed is looking at
 }
 
 // New returns an empty draft.

@@ -32,6 +32,7 @@ func (d *Draft) Look() {
 func (d *Draft) broken(id string, files Files) bool {
 	broken, known := d.look.broken[id]
 	if paths := d.look.parts[id]; !known && len(paths) > 0 {
+		d.look.broken[id] = false // for the parts that make room for each other
 		broken = slices.ContainsFunc(paths, func(path string) bool {
 			return slices.ContainsFunc(d.resolveAlone(path, files).Placed, func(p Placed) bool {
 				return p.ID == id && (p.Status == Conflict || d.obstructed(p, files))
@@ -42,19 +43,21 @@ func (d *Draft) broken(id string, files Files) bool {
 	return broken
 }
 
-// obstructed reports whether a pending hunk would put a file where the user has a folder, or below a file of theirs.
+// obstructed reports whether a pending hunk would put a file where the user has a folder, or below a file.
 func (d *Draft) obstructed(p Placed, files Files) bool {
 	if p.Status != Pending || p.Kind != KindCreate && p.Kind != KindMove {
 		return false
 	}
-	stays := func(rel string) bool {
-		if user := files(rel); !user.Exists() {
-			return user.Err != nil
-		}
-		r := d.resolveAlone(rel, files)
-		return r.Dest == rel && r.Result().Exists()
-	}
 	target := cmp.Or(p.To, p.Path)
+	if slices.Contains(d.placing, target) { // hunks that make room for each other all fit
+		return false
+	}
+	d.placing = append(d.placing, target)
+	defer func() { d.placing = d.placing[:len(d.placing)-1] }()
+	stays := func(rel string) bool {
+		file, _ := d.Lookup(rel, files)
+		return file.Exists() || file.Err != nil
+	}
 	for dir := path.Dir(target); dir != "."; dir = path.Dir(dir) {
 		if stays(dir) {
 			return true
