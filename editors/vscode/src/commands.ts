@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { attachedFile, attachedImage, imageExtensions } from "./attachments";
 import { serverCommand } from "./client";
 import type { Folders } from "./folders";
-import { attempt, hint } from "./notify";
+import { attempt, nothing } from "./notify";
 import type { Panel } from "./panel/panel";
 import { pickFolder, pickModel, pickSession, setKey } from "./pickers";
 import type { Selection, Task } from "./protocol";
@@ -14,11 +14,6 @@ import type { Pending, Server } from "./server";
 
 type Commands = Record<string, (...args: unknown[]) => unknown>;
 type Target = [Server, Selection];
-
-function nothing(what: string): never {
-  hint(what);
-  throw new vscode.CancellationError();
-}
 
 function sessionCommands(folders: Folders, panel: Panel, log: vscode.LogOutputChannel): Commands {
   const taskOn = async (withSelection: boolean): Promise<void> => {
@@ -126,12 +121,14 @@ async function runServerCommand(folders: Folders, panel: Panel, folder: string, 
     case "emend.reject":
       return reject(server, args[0] as Selection);
     case "emend.preview": {
-      const pending = select(server, args[0] as Selection);
+      const { session, show = "diff" } = args[0] as { session: string; show?: string };
+      if (show !== "diff") return Promise.all([folders.choose(conversation).open(session), panel.focus()]);
+      const pending = select(server, { session });
       return pending[0] && (new Set(pending.map(({ hunk }) => hunk.path)).size === 1 ? showDiff(pending[0]) : showAllDiffs(pending));
     }
     case "emend.run":
     case "emend.fix":
-      await folders.choose(conversation).start({ fix: command === "emend.fix", ...(args[0] as Task) });
+      await folders.choose(conversation).start({ ...(args[0] as Task), fix: command === "emend.fix" });
       return panel.show();
     default: {
       const started = await server.ask("workspace/executeCommand", { command, arguments: args });

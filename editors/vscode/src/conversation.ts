@@ -41,7 +41,7 @@ export class Conversation {
     });
     server.onDidChange(() => {
       // The state changes with every keystroke above a hunk, and the lists only with this much of it.
-      const outline = JSON.stringify([server.state.running, server.state.drafts.map((draft) => [draft.session, draft.hunks.length])]);
+      const outline = JSON.stringify([server.state.sessionsStamp, server.state.running, server.state.drafts.map((draft) => [draft.session, draft.hunks.length])]);
       if (outline !== this.outline) void this.refresh();
       this.outline = outline;
       this.changed.fire();
@@ -70,8 +70,6 @@ export class Conversation {
     const session = this.session;
     if (!session) return;
     try {
-      // Starting a turn subscribes from that turn on, and a subscription never repeats itself.
-      await this.server.request("emend/unsubscribe", { session });
       await this.server.request("emend/subscribe", { session });
     } catch (error) {
       if (kindOf(error) !== "noSession") throw error;

@@ -28,6 +28,12 @@ export function hint(text: string): void {
   vscode.window.setStatusBarMessage(`Emend: ${text}`, 4000);
 }
 
+/** Ends a command that has nothing to act on. */
+export function nothing(why: string): never {
+  hint(why);
+  throw new vscode.CancellationError();
+}
+
 export function report(error: unknown): void {
   const kind = kindOf(error);
   if (error instanceof vscode.CancellationError) return;

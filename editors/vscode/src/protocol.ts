@@ -43,10 +43,8 @@ export interface Hunk {
 }
 
 export interface Flag {
-  kind: string;
   hunk?: string;
-  path: string;
-  text: string;
+  message: string;
 }
 
 export interface Draft {
@@ -97,6 +95,8 @@ export interface State {
   questions: Question[];
   verdicts: Record<string, Verdict>;
   running: string[];
+  /** Changes whenever the list of sessions does. */
+  sessionsStamp: string;
 }
 
 export interface Usage {

@@ -6,7 +6,7 @@ import type { Problem } from "./panel/messages";
 import type { Event, Hunk, Notifications, Requests, State } from "./protocol";
 import { program } from "./settings";
 
-const idle: State = { drafts: [], versions: {}, questions: [], verdicts: {}, running: [] };
+const idle: State = { drafts: [], versions: {}, questions: [], verdicts: {}, running: [], sessionsStamp: "" };
 const crashLimit = 4;
 const crashWindow = 3 * 60_000;
 

@@ -89,7 +89,8 @@ export class Panel implements vscode.WebviewViewProvider {
     if (replace || fresh.length > 0 || drawn !== this.sent.view) this.post({ type: "update", view, events: fresh, replace });
     this.sent = { events, count: events?.length ?? 0, view: drawn };
     this.view.title = this.folders.all.length > 1 ? conversation?.server.folder.name : undefined;
-    this.view.badge = view.questions.length > 0 ? { value: view.questions.length, tooltip: "Emend is waiting for your answer" } : undefined;
+    // Zero hides the badge, and undefined would leave the last one.
+    this.view.badge = { value: view.questions.length, tooltip: "Emend is waiting for your answer" };
   }
 
   private async receive(message: FromPanel): Promise<unknown> {

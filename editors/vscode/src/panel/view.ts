@@ -47,7 +47,7 @@ function changedFiles({ hunks, flags }: Draft): ChangedFile[] {
     if (hunk.state === "unsaved") continue;
     file.unsaved = false;
     file.conflicts += Number(hunk.state === "conflict");
-    file.warnings.push(...flags.filter((flag) => flag.hunk === hunk.id).map((flag) => `${flag.kind.replaceAll("_", " ")}: ${flag.text}`));
+    file.warnings.push(...flags.filter((flag) => flag.hunk === hunk.id).map((flag) => flag.message));
     if (hunk.kind !== "edit") Object.assign(file, { kind: hunk.kind, from: hunk.from });
     if (hunk.kind === "move" || hunk.kind === "mode") continue;
     file.added += hunk.new.length;

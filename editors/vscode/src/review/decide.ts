@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Folders } from "../folders";
-import { confirm, hint, inert } from "../notify";
+import { confirm, hint, inert, nothing } from "../notify";
 import type { Selection } from "../protocol";
 import type { Pending, Server } from "../server";
 import { count } from "../words";
@@ -8,7 +8,7 @@ import { origin, showDiff } from "./diff";
 import { span } from "./inline";
 
 export async function accept(server: Server, selection: Selection): Promise<void> {
-  const { install = [] } = await server.ask("emend/accept", selection);
+  const { install = [] } = await server.ask("emend/accept", pinned(server, selection));
   if (install.length > 0) {
     void vscode.window.showWarningMessage(inert(`What Emend installed exists only in the sandbox. Run this yourself: ${install.join(" && ")}`));
   }
@@ -16,9 +16,16 @@ export async function accept(server: Server, selection: Selection): Promise<void
 
 /** Rejects hunks. Nothing brings them back, so more than one at a time is confirmed. */
 export async function reject(server: Server, selection: Selection, reason?: string): Promise<void> {
-  const { length } = select(server, selection);
-  if (length > 1) await confirm(`Reject ${count(length, "hunk")}?`, "This cannot be undone.", "Reject");
-  await server.ask("emend/reject", { ...selection, reason });
+  const { session, hunks } = pinned(server, selection);
+  if (hunks.length > 1) await confirm(`Reject ${count(hunks.length, "hunk")}?`, "This cannot be undone.", "Reject");
+  await server.ask("emend/reject", { session, hunks, reason });
+}
+
+/** Names the hunks that are shown, so that a decision never covers one that a running turn drafts meanwhile. */
+function pinned(server: Server, selection: Selection): { session: string; hunks: string[] } {
+  const hunks = selection.hunks ?? select(server, selection).map(({ hunk }) => hunk.id);
+  if (hunks.length === 0) nothing("there is nothing to review"); // to the server, none means all
+  return { session: selection.session, hunks };
 }
 
 export function select(server: Server, { session, hunks, paths }: Selection): Pending[] {
@@ -62,9 +69,7 @@ export async function hunkAtCursor(folders: Folders): Promise<Pending> {
   const editor = vscode.window.activeTextEditor;
   const line = editor?.selection.active.line ?? -1;
   const found = editor && (await placed(folders, editor)).findLast(({ first, last }) => first <= line && line <= last);
-  if (found) return found.pending;
-  hint("there is no hunk at the cursor");
-  throw new vscode.CancellationError();
+  return found?.pending ?? nothing("there is no hunk at the cursor");
 }
 
 /** Opens a hunk in its file or, if the file cannot show it, in the diff editor. */

@@ -55,7 +55,7 @@ export function provideDiffs(folders: Folders): vscode.Disposable {
       const { folder, session, path, side } = JSON.parse(uri.query) as Query;
       const server = folders.of(vscode.Uri.parse(folder))?.server;
       if (!server) return "";
-      const hunks = (await server.request("emend/draft", { session })).hunks.filter((hunk) => hunk.path === path);
+      const hunks = server.pending().flatMap((one) => (one.session === session && one.hunk.path === path ? [one.hunk] : []));
       const from = side === "before" ? hunks.find((hunk) => hunk.kind === "move")?.from : undefined;
       const text = (standIn(hunks) ?? (await server.request("emend/preview", { session, path: from ?? path })))[side];
       // The view leaves a conflict out, so the diff alone would not show it.

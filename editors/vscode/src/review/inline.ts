@@ -55,7 +55,7 @@ export class InlineReview implements vscode.Disposable {
       borderWidth: "0 0 0 2px",
     }),
     conflict: wholeLines("merge.commonContentBackground", "editorOverviewRuler.warningForeground"),
-    inserted: wholeLines("editorOverviewRuler.background", "editorOverviewRuler.addedForeground", { backgroundColor: undefined }),
+    inserted: vscode.window.createTextEditorDecorationType({ overviewRulerColor: new vscode.ThemeColor("editorOverviewRuler.addedForeground"), overviewRulerLane: vscode.OverviewRulerLane.Left }),
     note: vscode.window.createTextEditorDecorationType({ after: { color: new vscode.ThemeColor("editorWarning.foreground"), margin: "0 0 0 2em", fontStyle: "italic" } }),
   };
   private readonly listeners: vscode.Disposable[];
@@ -111,7 +111,7 @@ export class InlineReview implements vscode.Disposable {
 
   private place(editor: vscode.TextEditor, pending: Pending): void {
     const { hunk } = pending;
-    const { end } = editor.document.lineAt(Math.min(span(hunk).end.line, editor.document.lineCount - 1)).range;
+    const end = new vscode.Position(Math.min(span(hunk).end.line, editor.document.lineCount - 1), 0);
     const range = new vscode.Range(end, end);
     let entry = this.threads.get(key(pending));
     if (!entry) {
@@ -143,7 +143,7 @@ function key({ uri, session, hunk }: Pending): string {
 
 function note({ server, session, hunk }: Pending): string | undefined {
   const flag = server.state.drafts.find((draft) => draft.session === session)?.flags.find((one) => one.hunk === hunk.id);
-  if (flag) return `⚠ weakens a test: ${flag.kind.replaceAll("_", " ")}`;
+  if (flag) return `Weakens a test: ${flag.message}`;
   if (hunk.kind === "delete") return "Emend deletes this file";
   return hunk.kind === "mode" ? `Emend sets ${hunk.new.join()}` : undefined;
 }

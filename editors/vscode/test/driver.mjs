@@ -1,0 +1,104 @@
+// Drives code-server through Chromium for the Go tests in test/editors. Each line of input is one call,
+// [name, ...arguments], and each line of output is its answer, {value} or {error}.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+
+const patience = 120_000;
+const [chromiumPath, folder, ...serverArguments] = process.argv.slice(2);
+
+const server = spawn("code-server", [...serverArguments, "--auth", "none", "--bind-addr", "127.0.0.1:0"], { detached: true, stdio: ["ignore", "pipe", "inherit"] });
+process.on("exit", () => process.kill(-server.pid, "SIGKILL"));
+process.on("SIGTERM", () => process.exit(1));
+const listening = new Promise((resolve, reject) => {
+  createInterface(server.stdout).on("line", (line) => {
+    const address = /listening on (http:\S+)/.exec(line)?.[1];
+    if (address) resolve(address);
+  });
+  once(server, "exit").then(() => reject(new Error("code-server ended")));
+});
+
+const browser = await chromium.launch({
+  executablePath: chromiumPath,
+  timeout: patience,
+  args: [
+    "--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE 127.0.0.1",
+    ...["no-proxy-server", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync"].map((flag) => `--${flag}`),
+  ],
+});
+const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+page.setDefaultTimeout(patience);
+const requested = [];
+page.on("request", (request) => requested.push(request.url()));
+await load("folder", folder);
+
+/** Opens a folder or a workspace file, and waits until the extension is active. */
+async function load(kind, path) {
+  await page.goto(`${await listening}?${kind}=${encodeURIComponent(path)}`);
+  await page.locator(".statusbar-item", { hasText: "Emend" }).waitFor();
+}
+
+/** A selector that starts with "panel " looks inside Emend's panel. */
+function find(selector) {
+  const panel = page.frameLocator("iframe.webview[src*='emend.emend']").frameLocator("#active-frame");
+  return (selector.startsWith("panel ") ? panel.locator(selector.slice(6)) : page.locator(selector)).filter({ visible: true });
+}
+
+/** Picks an entry of quick open, which has the commands after a ">". Entries arrive late, so it asks again. */
+async function quickOpen(typed, label) {
+  const entry = find(".quick-input-list .monaco-list-row").filter({ has: page.getByText(label, { exact: true }) }).first();
+  for (const deadline = Date.now() + patience; ; ) {
+    try {
+      await page.keyboard.press("F1");
+      await find(".quick-input-box input").fill(typed, { timeout: 5000 });
+      await entry.waitFor({ timeout: 5000 });
+      break;
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await page.keyboard.press("Escape");
+    }
+  }
+  await entry.click();
+}
+
+const calls = {
+  see: (selector) => find(selector).first().waitFor(),
+  gone: (selector) => find(selector).first().waitFor({ state: "detached" }),
+  click: (selector) => find(selector).first().click(),
+  type: (text) => page.keyboard.type(text),
+  press: (key) => page.keyboard.press(key),
+  command: (title) => quickOpen(`>${title}`, title),
+  open: (name) => quickOpen(name, name),
+  load,
+  requested: () => requested.join("\n"),
+  /** Drags the sidebar's edge. */
+  async widen(x) {
+    const box = await find(".part.sidebar").boundingBox();
+    await page.mouse.move(box.x + box.width, 400);
+    await page.mouse.down();
+    await page.mouse.move(Number(x), 400);
+    await page.mouse.up();
+    await page.mouse.move(900, 10);
+  },
+  paste: (selector, base64) =>
+    find(selector).evaluate((target, data) => {
+      const { DataTransfer, ClipboardEvent, File, atob } = globalThis;
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], "image.png", { type: "image/png" }));
+      target.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    }, base64),
+  screenshot: (path) => page.screenshot({ path }).then(() => undefined),
+  shown: async () => `${await page.locator("body").innerText()}\n--- panel\n${await find("panel body").innerText({ timeout: 2000 }).catch(() => "")}`,
+};
+
+for await (const line of createInterface(process.stdin)) {
+  const [name, ...args] = JSON.parse(line);
+  try {
+    console.log(JSON.stringify({ value: await calls[name](...args) }));
+  } catch (error) {
+    console.log(JSON.stringify({ error: String(error) }));
+  }
+}
+await browser.close();
+process.exit(0);

@@ -1,0 +1,89 @@
+package editors_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"emend/test/harness"
+)
+
+const vscodeCart = `from dataclasses import dataclass
+
+
+@dataclass
+class Item:
+    name: str
+    cents: int
+    quantity: int = 1
+
+
+def subtotal(items):
+    return sum(item.cents for item in items)
+
+
+def total(items, percent_off=0):
+    """The price to pay, in cents."""
+    cents = subtotal(items)
+    return cents - cents * percent_off // 100
+
+
+def receipt(items):
+    return [f"{item.quantity} x {item.name}" for item in items]
+`
+
+const vscodeCartTest = `import unittest
+from cart import Item, total
+
+
+class TotalTest(unittest.TestCase):
+    def test_quantity(self):
+        self.assertEqual(total([Item("tea", 250, 3)]), 750)
+
+    def test_discount_over_100(self):
+        self.assertRaises(ValueError, total, [], 120)
+`
+
+// TestVSCodeScreenshots makes the manual's pictures. Those that are only for a look go beside the test binary.
+func TestVSCodeScreenshots(t *testing.T) {
+	if os.Getenv("EMEND_SCREENSHOTS") == "" {
+		t.Skip("`npm run screenshots` in editors/vscode makes them")
+	}
+	p := harness.New(t, map[string]string{"cart.py": vscodeCart})
+	vscodeInstall(p,
+		harness.Call("run_command", harness.Args{"command": "grep -rn 'total(' .", "host": true}),
+		harness.Edit("cart.py", "item.cents for", "item.cents * item.quantity for"),
+		harness.Edit("cart.py", "    cents = subtotal", "    if not 0 <= percent_off <= 100:\n        raise ValueError(f\"not a percentage: {percent_off}\")\n    cents = subtotal"),
+		harness.Call("write_file", harness.Args{"path": "test_cart.py", "content": vscodeCartTest}),
+		"`subtotal` counted each item once, whatever its quantity.\n\n- It now multiplies by `quantity`.\n- `total` refuses a discount outside **0 to 100**.",
+		vscodeChecks("unit tests", "python3 -m unittest", "test_cart.py"),
+	)
+	w := vscodeStart(t, p, map[string]any{"emend.path": vscodeProgram(p), "security.workspace.trust.enabled": false, "editor.fontSize": 13, "breadcrumbs.enabled": false})
+	aside := filepath.Dir(harness.Binary(t))
+	w.part("pictures", func(*testing.T) {
+		w.do("open", "cart.py")
+		w.do("command", "Emend: Go to the Prompt")
+		w.do("widen", "450")
+		w.see(vscodeText("panel .model", "script"))
+		w.say("Three teas cost the same as one. Fix the total in @cart.py, and refuse impossible discounts.")
+		w.see(vscodeButton("Allow once"))
+		w.do("screenshot", filepath.Join(aside, "vscode-question.png"))
+		w.click(vscodeButton("Allow once"))
+		w.see("panel .end[data-status=done]", "panel .verdict[data-state=passed]", ".review-widget", ".codelens-decoration a")
+		images := filepath.Join(harness.Checkout(), "docs", "images")
+		for _, look := range [][3]string{
+			{"Dark High Contrast", "vscode-high-contrast", filepath.Join(aside, "vscode-contrast.png")},
+			{"Dark Modern", "vscode-dark", filepath.Join(images, "vscode-dark.png")},
+			{"Light Modern", "vscode-light", filepath.Join(images, "vscode-light.png")},
+		} {
+			w.do("command", "Preferences: Color Theme")
+			w.see(vscodeText(".quick-input-list .monaco-list-row", "Modern"))
+			w.do("type", look[0])
+			w.click(vscodeText(".quick-input-list .monaco-list-row", look[0]))
+			w.see("panel body." + look[1])
+			w.gone(".quick-input-widget")
+			w.click(vscodePrompt)
+			w.do("screenshot", look[2])
+		}
+	})
+}
