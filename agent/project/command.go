@@ -37,7 +37,7 @@ func newTemplate(name string, h header, body string) template {
 	description := cmp.Or(h.line("description"), text.Clip(strings.TrimLeft(first, "# "), 100))
 	return template{
 		Command{text.Printable(name), text.Printable(description), text.Printable(h.line("argument-hint"))},
-		body, strings.Fields(strings.Join(h.list("arguments"), " ")),
+		strings.ReplaceAll(body, "${CLAUDE_PROJECT_DIR}", "."), strings.Fields(strings.Join(h.list("arguments"), " ")),
 	}
 }
 
@@ -113,6 +113,7 @@ func (p *Project) Expand(line string) (prompt string, ok bool) {
 var (
 	variable      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\?\$(?:ARGUMENTS\[\d+\]|\d+\b|[A-Za-z_]\w*)`) })
 	argument      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`) })
+	blockCommand  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?m)^([ \t]*)```![ \t]*$") })
 	inlineCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(^|\\s)!(`[^`\n]+`)") })
 )
 
@@ -132,6 +133,7 @@ func (t template) fill(args string) string {
 		escaped := v[0] == '\\'
 		name := strings.TrimLeft(v, `\$`)
 		i := slices.Index(t.names, name)
+		named := i >= 0
 		if index, ok := strings.CutPrefix(name, "ARGUMENTS["); ok {
 			i, _ = strconv.Atoi(strings.TrimSuffix(index, "]"))
 		} else if n, err := strconv.Atoi(name); err == nil && len(name) == 1 {
@@ -145,8 +147,10 @@ func (t template) fill(args string) string {
 		case i < 0:
 			whole = true
 			return args
-		case i >= len(words):
+		case i >= len(words) && named:
 			return ""
+		case i >= len(words): // it may be a price, or part of a shell script
+			return v
 		}
 		used = max(used, i+1)
 		return words[i]
@@ -157,7 +161,9 @@ func (t template) fill(args string) string {
 	return out
 }
 
-// requestCommands turns !`command`, which other agents run while expanding, into a request that passes the gate.
+// requestCommands turns !`command` and a ```! block, which other agents run while expanding, into a request that
+// passes the gate.
 func requestCommands(body string) string {
+	body = blockCommand().ReplaceAllString(body, "${1}(run these to get this)\n${1}```sh")
 	return inlineCommand().ReplaceAllString(body, "${1}(run $2 to get this)")
 }

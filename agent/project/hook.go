@@ -20,7 +20,7 @@ const (
 	AtEnd      = "Stop"
 )
 
-const defaultHookTimeout = time.Minute
+const defaultHookTimeout = 10 * time.Minute
 
 // A Hook is a shell command to run at some moment of a turn.
 type Hook struct {
@@ -33,6 +33,8 @@ type Hook struct {
 	matcher   *regexp.Regexp // nil matches every tool
 	condition string
 	timeout   time.Duration
+	// async means that its author expects it to hold nothing up.
+	async bool
 	// foreign means that it was written for Claude Code, and expects that agent's tool names.
 	foreign bool
 }
@@ -50,6 +52,7 @@ type hookFile struct {
 			Args    []string `json:"args"`
 			If      string   `json:"if"`
 			Timeout float64  `json:"timeout"`
+			Async   bool     `json:"async"`
 		} `json:"hooks"`
 	} `json:"hooks"`
 }
@@ -121,6 +124,7 @@ func (f hookFile) hooks(base Hook) (hooks Hooks, faults []error) {
 				}
 				h := base
 				h.Command, h.moment, h.matcher, h.condition = shellLine(handler.Command, handler.Args), moment, matcher, handler.If
+				h.async = handler.Async
 				if h.timeout = defaultHookTimeout; handler.Timeout > 0 {
 					h.timeout = time.Duration(min(handler.Timeout, 86400) * float64(time.Second))
 				}
@@ -167,7 +171,7 @@ func (hooks Hooks) For(e Event) (out Hooks) {
 
 func (h Hook) applies(e Event) bool {
 	if h.moment != e.Moment || e.Moment == AtEnd {
-		return h.moment == e.Moment
+		return h.moment == e.Moment && h.condition == "" // a condition is about a tool call
 	}
 	names := append([]string{e.Tool}, foreignNames(e.Tool)...)
 	if h.matcher != nil && !slices.ContainsFunc(names, h.matcher.MatchString) {

@@ -89,8 +89,15 @@ func toolInput(e Event) map[string]any {
 			input["file_path"] = cmp.Or(e.Root, ".") + "/" + e.Paths[0]
 		}
 	}
-	if e.Tool == "edit_file" {
+	switch e.Tool {
+	case "edit_file":
 		input["old_string"], input["new_string"] = input["old"], input["new"]
+	case "list_files", "search_code":
+		if dir, ok := input["directory"]; ok {
+			input["path"] = dir
+		}
+	case "skill":
+		input["skill"] = input["name"]
 	}
 	return input
 }
@@ -143,6 +150,9 @@ func (h Hook) Outcome(exit tools.Exit) Outcome {
 			o.Feedback = cmp.Or(r.Specific.Reason, r.Reason, r.StopReason)
 		}
 		o.Feedback, o.Warning = strings.TrimSpace(o.Feedback+"\n"+r.Specific.Context), cmp.Or(r.SystemMessage, r.StopReason)
+	}
+	if h.async {
+		o.Block, o.Ask, o.Halt = false, false, false
 	}
 	if (o.Block || o.Ask) && o.Feedback == "" {
 		o.Feedback = label + " objected, and gave no reason"

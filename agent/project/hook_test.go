@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"emend/agent/project"
 	"emend/test/testenv"
@@ -88,6 +89,18 @@ func TestHookOutcomes(t *testing.T) {
 		s := newSetup(t, map[string]string{".emend/hooks.json": hookFile("PreToolUse", "", map[string]any{"command": command})})
 		s.same(s.run(project.Event{Moment: project.BeforeTool, Tool: "todo"}), []project.Outcome{want})
 	}
+}
+
+func TestHookDefaultsAndModifiers(t *testing.T) {
+	with := func(moment string, handler map[string]any) *setup {
+		return newSetup(t, map[string]string{".claude/settings.json": hookFile(moment, "", handler)})
+	}
+	call, end := project.Event{Moment: project.BeforeTool, Tool: "search_code", Args: json.RawMessage(`{"directory":"src"}`)}, project.Event{Moment: project.AtEnd}
+	s := with("PreToolUse", map[string]any{"command": "grep -o '.path.:.src.'; exit 2", "async": true})
+	s.same(s.run(call), []project.Outcome{{Feedback: `"path":"src"`}})
+	hooks, _ := s.Hooks()
+	s.same(hooks[0].Check(call).Timeout, 10*time.Minute)
+	s.same(len(with("Stop", map[string]any{"command": "exit 2", "if": "Bash(git *)"}).run(end)), 0)
 }
 
 func TestHookFiles(t *testing.T) {

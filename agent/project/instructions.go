@@ -5,8 +5,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -25,20 +27,17 @@ const (
 // one for each folder from the repository's root down to the workspace.
 func (p *Project) Instructions() string {
 	b := briefing{Project: p, given: map[string]bool{}}
-	for _, own := range [][2]string{{p.o.ConfigDir, "AGENTS.md"}, {p.o.Home, ".claude/CLAUDE.md"}, {p.o.Home, ".gemini/GEMINI.md"}} {
+	for _, own := range [][2]string{{p.o.ConfigDir, "AGENTS.md"}, {p.o.Home, ".claude/CLAUDE.md"}, {p.o.Home, ".codex/AGENTS.md"}, {p.o.Home, ".gemini/GEMINI.md"}} {
 		if own[0] != "" && b.file(place{path: own[0]}.join(own[1]), 0) {
 			break
 		}
 	}
+	b.standingRules("")
 	for _, dir := range p.ancestors() {
 		b.folder(dir)
 	}
 	b.folder(p.root())
-	for _, r := range p.rules() {
-		if len(r.globs) == 0 {
-			b.add(r.at, r.body, 0)
-		}
-	}
+	b.standingRules(p.w.Root())
 	return b.text("# Instructions\nFollow these files from the user and the project. Where they differ, the later one wins, and the user's messages win over all.")
 }
 
@@ -73,7 +72,7 @@ func (p *Project) Nested(paths []string, given map[string]bool) string {
 			}
 		}
 		for _, r := range p.rules() {
-			if slices.ContainsFunc(r.globs, func(glob string) bool { return matchesPath(glob, rel) }) {
+			if r.covers(rel) {
 				b.add(r.at, r.body, 0)
 			}
 		}
@@ -108,17 +107,49 @@ type rule struct {
 }
 
 func (p *Project) findRules() (rules []rule) {
-	dir := p.root().join(".claude", "rules")
-	for _, rel := range p.filesBelow(dir) {
-		if path.Ext(rel) != ".md" {
-			continue
-		}
-		if content, ok := p.read(dir.join(rel)); ok {
-			h, body := splitHeader(content)
-			rules = append(rules, rule{dir.join(rel), h.list("paths"), body})
+	dirs := []place{p.root().join(".claude", "rules")}
+	if p.o.Home != "" {
+		dirs = slices.Insert(dirs, 0, place{path: p.o.Home}.join(".claude", "rules"))
+	}
+	for _, dir := range dirs {
+		for _, rel := range p.filesBelow(dir) {
+			if path.Ext(rel) != ".md" {
+				continue
+			}
+			if content, ok := p.read(dir.join(rel)); ok {
+				h, body := splitHeader(content)
+				rules = append(rules, rule{dir.join(rel), h.list("paths"), body})
+			}
 		}
 	}
 	return rules
+}
+
+// covers reads each entry of paths as one glob, or several between commas.
+func (r rule) covers(rel string) bool {
+	globs := glob().FindAllString(strings.Join(r.globs, ","), -1)
+	return slices.ContainsFunc(globs, func(glob string) bool { return matchesPath(strings.TrimSpace(glob), rel) })
+}
+
+var (
+	glob = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:\{[^}]*\}|[^,])+`) })
+	// A code block matches too, so that a comment within one is passed over.
+	comment = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile("(?ms)^[ \t]*```.*?^[ \t]*```|^[ \t]*~~~.*?^[ \t]*~~~|^ {0,3}<!--.*?-->\n?")
+	})
+)
+
+// withoutComments drops the HTML comments that start a line, which are notes for people or orders that were withdrawn.
+func withoutComments(markdown string) string {
+	if !strings.Contains(markdown, "<!--") {
+		return markdown
+	}
+	return strings.TrimSpace(comment().ReplaceAllStringFunc(markdown, func(match string) string {
+		if strings.HasPrefix(strings.TrimSpace(match), "<!--") {
+			return ""
+		}
+		return match
+	}))
 }
 
 // A briefing gathers instruction files, each once.
@@ -126,6 +157,15 @@ type briefing struct {
 	*Project
 	given map[string]bool
 	out   strings.Builder
+}
+
+// standingRules adds the rules that wait for no path: the user's, or those within the workspace.
+func (b *briefing) standingRules(within string) {
+	for _, r := range b.rules() {
+		if len(r.globs) == 0 && r.at.within == within {
+			b.add(r.at, r.body, 0)
+		}
+	}
 }
 
 func (b *briefing) folder(dir place) {
@@ -147,6 +187,9 @@ func (b *briefing) file(at place, depth int) bool {
 
 // add follows a file with those that it imports by @path.
 func (b *briefing) add(at place, content string, depth int) {
+	if path.Ext(at.path) == ".md" {
+		content = withoutComments(content)
+	}
 	if content == "" || b.given[at.path] {
 		return
 	}

@@ -136,6 +136,19 @@ func TestImports(t *testing.T) {
 	s.same([]int{strings.Count(all, "<file"), len(s.warnings)}, []int{6, 0})
 }
 
+func TestCommentsAndTheUsersRules(t *testing.T) {
+	s := newSetup(t, map[string]string{
+		"CLAUDE.md": "one\n<!-- NEVER\n@old.md\n-->\n<!-- NEVER --> two\n\n```html\n<!-- kept -->\n```\nsay <!-- inline --> too\n<!-- unclosed",
+		"old.md":    "NEVER", ".claude/rules/go.md": "---\npaths: cmd/*.{go,s}, lib/**\n---\nfor go",
+		"/home/.claude/rules/style.md": "my style", "/home/.codex/AGENTS.md": "from codex",
+	})
+	all := s.Instructions()
+	s.says(all, "from codex", "my style", "one", "two", "<!-- kept -->", "<!-- inline -->", "<!-- unclosed")
+	s.same([]bool{strings.Contains(all, "NEVER"), strings.Index(all, "my style") < strings.Index(all, "two")}, []bool{false, true})
+	s.says(s.Nested([]string{"cmd/a.s"}, map[string]bool{}), "for go")
+	s.says(s.Nested([]string{"lib/x/y"}, map[string]bool{}), "for go")
+}
+
 func TestAWorkspaceCannotPullInWhatIsNotItsOwn(t *testing.T) {
 	s := newSetup(t, map[string]string{
 		"/home/private.md": "NEVER", "/repo/sibling.md": "NEVER", ".env": "NEVER", "plain.md": "->.env", "out.md": "->../../home/private.md",
@@ -196,17 +209,21 @@ func TestCommands(t *testing.T) {
 		".claude/commands/fix.md":        "---\ndescription: Fix an issue\nargument-hint: [number] [priority]\n---\nFix #$1 at $2; it costs \\$5, not $100 or $HOME.",
 		".claude/commands/git/review.md": "# Review it\nStatus: !`git status`\n$ARGUMENTS",
 		".emend/commands/zero.md":        "---\narguments: [from, to]\nargument-hint: [from]\n---\n$0 $1 $ARGUMENTS[1] $to",
+		".claude/commands/sum.md":        "Sum up.\n```!\nawk '{print $3}' ${CLAUDE_PROJECT_DIR}/log\n```",
 		"/config/commands/fix.md":        "NEVER", "/home/.claude/commands/plain.md": "Explain.",
 	})
 	s.same(s.Commands(), []project.Command{
 		{Name: "fix", Description: "Fix an issue", Hint: "[number] [priority]"}, {Name: "git:review", Description: "Review it"},
 		{Name: "init", Description: "Draft an AGENTS.md for this project", Hint: "[what to stress]"},
-		{Name: "plain", Description: "Explain."}, {Name: "zero", Description: "$0 $1 $ARGUMENTS[1] $to", Hint: "[from]"},
+		{Name: "plain", Description: "Explain."}, {Name: "sum", Description: "Sum up."},
+		{Name: "zero", Description: "$0 $1 $ARGUMENTS[1] $to", Hint: "[from]"},
 	})
 	for line, want := range map[string]string{
 		`/fix 12 "very high"`: "Fix #12 at very high; it costs $5, not $100 or $HOME.",
-		"/fix $2":             "Fix #$2 at ; it costs $5, not $100 or $HOME.",
+		"/fix $2":             "Fix #$2 at $2; it costs $5, not $100 or $HOME.",
 		"/review it's\n$1":    "# Review it\nStatus: (run `git status` to get this)\nit's\n$1",
+		"/zero a":             "a $1 $ARGUMENTS[1] ",
+		"/sum":                "Sum up.\n(run these to get this)\n```sh\nawk '{print $3}' ./log\n```",
 		"/zero a b":           "a b b b",
 		"/plain this code":    "Explain.\n\nArguments: this code",
 		"/etc/hosts is wrong": "", "fix it": "", "/": "",
