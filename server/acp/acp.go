@@ -122,6 +122,15 @@ func (a *agent) folder(cwd string) (*folder, error) {
 	b := &buffers{conn: a.conn, fs: a.fs, files: map[string]*buffer{}}
 	o := a.options
 	o.Dir, o.Refresh = root, b.refresh
+	// An editor hides stderr, where a server that did not start would go unseen.
+	toStderr := o.Warn
+	o.Warn = func(message string) {
+		if t, err := b.asker(); err == nil {
+			t.say(fence("", message))
+		} else if toStderr != nil {
+			toStderr(message)
+		}
+	}
 	if b.service, err = server.New(o); err != nil {
 		return nil, explain(err)
 	}

@@ -67,8 +67,12 @@ func (t *transcript) start(e session.Event, c session.Call, status sdk.ToolCallS
 	if e.Agent != "" {
 		name = e.Agent + ": " + name
 	}
-	t.send(sdk.StartToolCall(id, name, sdk.WithStartKind(kindOf(c)), sdk.WithStartStatus(status),
-		sdk.WithStartLocations(t.locations(c, e.Hunks)), sdk.WithStartContent(content)))
+	update := sdk.StartToolCall(id, name, sdk.WithStartKind(kindOf(c)), sdk.WithStartStatus(status),
+		sdk.WithStartLocations(t.locations(c, e.Hunks)), sdk.WithStartContent(content))
+	if c.Tool != "" {
+		update.ToolCall.Name = &c.Tool
+	}
+	t.send(update)
 	return id
 }
 
@@ -85,6 +89,8 @@ func (t *transcript) asked(e session.Event) sdk.ToolCallId {
 	key := cmp.Or(e.Approval.Call.ID, e.Approval.ID)
 	if t.calls[key] == nil {
 		t.calls[key] = &call{id: t.start(e, e.Approval.Call, sdk.ToolCallStatusPending, nil)}
+	} else {
+		t.send(sdk.UpdateToolCall(t.calls[key].id, sdk.WithUpdateStatus(sdk.ToolCallStatusPending)))
 	}
 	t.calls[key].question = e.Approval.ID
 	return t.calls[key].id

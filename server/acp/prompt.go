@@ -70,11 +70,18 @@ func (t *thread) task(ctx context.Context, r *request) (sdk.StopReason, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	first := t.stored == ""
-	if first {
+	var turn server.Turn
+	if t.stored == "" {
 		if err := t.create(); err != nil {
 			return "", err
 		}
+		// A session with no turn would stand in for the user's real one wherever the latest is meant.
+		defer func() {
+			if turn.Session == "" {
+				t.log(t.remove(t.stored))
+				t.stored = ""
+			}
+		}()
 	}
 	t.mu.Lock()
 	r.Session, r.Choice = t.stored, t.picked
@@ -97,7 +104,8 @@ func (t *thread) task(ctx context.Context, r *request) (sdk.StopReason, error) {
 
 // run shows a turn to its end, and then offers what it leaves.
 func (t *thread) run(ctx context.Context, turn server.Turn, pasted string) (sdk.StopReason, error) {
-	kind, end, err := t.follow(ctx, turn, pasted)
+	tr := newTranscript(t, true)
+	end, err := t.follow(ctx, turn, tr, pasted)
 	if err != nil {
 		return "", err
 	}
@@ -113,7 +121,10 @@ func (t *thread) run(ctx context.Context, turn server.Turn, pasted string) (sdk.
 	case session.StatusBudget:
 		reason = sdk.StopReasonMaxTurnRequests
 	case session.StatusBlocked:
-		reason = sdk.StopReasonRefusal
+		// To a client this means that the model will not see the prompt again, and it may drop the turn from view.
+		if tr.refused {
+			reason = sdk.StopReasonRefusal
+		}
 	}
 	switch {
 	case end.CarryOut && t.confirm(ctx, "Carry out this plan?", sdk.ToolKindSwitchMode, "This switches to act mode.", "Carry it out", "Keep planning") == yes:
@@ -121,7 +132,7 @@ func (t *thread) run(ctx context.Context, turn server.Turn, pasted string) (sdk.
 			return "", err
 		}
 		return t.task(ctx, &request{Task: server.Task{Prompt: server.CarryOutPrompt}})
-	case end.Pending > 0 && (len(end.Files) > 0 || kind == session.KindVerify):
+	case end.Pending > 0 && (len(end.Files) > 0 || tr.kind == session.KindVerify):
 		return reason, t.offer(ctx)
 	}
 	t.remind()
@@ -129,24 +140,21 @@ func (t *thread) run(ctx context.Context, turn server.Turn, pasted string) (sdk.
 }
 
 // follow streams a turn. After a cancel it reads on, so that the client has every update before the reply.
-func (t *thread) follow(ctx context.Context, turn server.Turn, pasted string) (kind string, end *session.End, err error) {
+func (t *thread) follow(ctx context.Context, turn server.Turn, tr *transcript, pasted string) (*session.End, error) {
 	cancel := func() {
 		if err := t.Cancel(turn.Session); !errors.Is(err, server.ErrIdle) {
 			t.log(err)
 		}
 	}
 	defer context.AfterFunc(ctx, cancel)()
-	tr := newTranscript(t, true)
 	q := &questions{thread: t, pasted: pasted, open: map[string]context.CancelFunc{}}
 	defer q.close()
 	for e, err := range t.Follow(t.agent.life, turn.Session, turn.After) {
 		if err != nil {
 			cancel()
-			return "", nil, err
+			return nil, err
 		}
 		switch e.Type {
-		case session.TurnStarted:
-			kind = e.Setup.Kind
 		case session.ApprovalRequested:
 			q.put(ctx, tr, e)
 		case session.ApprovalAnswered:
@@ -154,10 +162,10 @@ func (t *thread) follow(ctx context.Context, turn server.Turn, pasted string) (k
 		}
 		tr.show(e)
 		if e.End != nil {
-			return kind, e.End, nil
+			return e.End, nil
 		}
 	}
-	return "", nil, errStopping
+	return nil, errStopping
 }
 
 // sendSummary gives the client the session's title and what it has used.
@@ -188,6 +196,7 @@ func (t *thread) sendUsage(s server.Status) {
 
 // send outlasts a cancelled prompt. It fails only when the client has gone, which ends Serve.
 func (t *thread) send(u sdk.SessionUpdate) {
+	t.sent.Add(1)
 	t.log(t.agent.conn.SessionUpdate(t.agent.life, sdk.SessionNotification{SessionId: t.id, Update: u}))
 }
 

@@ -6,13 +6,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -30,6 +30,7 @@ type thread struct {
 	id      sdk.SessionId
 	cwd     string // as the client spells it
 	servers []mcp.Config
+	sent    atomic.Int64 // updates
 
 	turn   sync.Mutex // held for a whole prompt; guards stored
 	stored string
@@ -108,13 +109,8 @@ func (a *agent) reopen(ctx context.Context, id sdk.SessionId, cwd string, server
 	t.show(status.Setup)
 	t.OfferServers(t.stored, t.servers)
 	if replay {
-		events, err := t.Events(t.stored, 0)
-		if err != nil {
+		if err := t.replay(ctx); err != nil {
 			return nil, err
-		}
-		tr := newTranscript(t, false)
-		for _, e := range events {
-			tr.show(e)
 		}
 		t.remind()
 		t.sendUsage(status)
@@ -124,7 +120,34 @@ func (a *agent) reopen(ctx context.Context, id sdk.SessionId, cwd string, server
 	return t, nil
 }
 
+// replay sends the whole conversation. Updates have no reply, and a client may hang up when too many are queued, so
+// each batch ends with a request. Any answer to it, "no such method" included, shows that the client has caught up.
+func (t *thread) replay(ctx context.Context) error {
+	const batch, patience = 250, 2 * time.Second
+	events, err := t.Events(t.stored, 0)
+	if err != nil {
+		return err
+	}
+	tr, answers := newTranscript(t, false), true
+	for _, e := range events {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if tr.show(e); answers && t.sent.Load() >= batch {
+			t.sent.Store(0)
+			bounded, cancel := context.WithTimeout(ctx, patience)
+			_, _ = t.agent.conn.CallExtension(bounded, "_emend/ping", struct{}{})
+			answers = bounded.Err() == nil
+			cancel()
+		}
+	}
+	return nil
+}
+
 func (a *agent) ListSessions(_ context.Context, r sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {
+	if r.Cursor != nil && *r.Cursor != "" {
+		return sdk.ListSessionsResponse{}, invalid("the list has one page, so there is no cursor %q", *r.Cursor)
+	}
 	var cwds []string
 	if r.Cwd != nil {
 		cwds = []string{*r.Cwd}
@@ -133,6 +156,9 @@ func (a *agent) ListSessions(_ context.Context, r sdk.ListSessionsRequest) (sdk.
 	}
 	list := []sdk.SessionInfo{}
 	for _, cwd := range cwds {
+		if _, err := os.Stat(cwd); filepath.IsAbs(cwd) && os.IsNotExist(err) {
+			continue
+		}
 		f, err := a.folder(cwd)
 		if err != nil {
 			return sdk.ListSessionsResponse{}, err
@@ -200,70 +226,10 @@ func (a *agent) DeleteSession(_ context.Context, r sdk.DeleteSessionRequest) (sd
 			return sdk.DeleteSessionResponse{}, err
 		}
 		if stored, err := f.resolve(r.SessionId); err == nil {
-			return sdk.DeleteSessionResponse{}, explain(f.DeleteSession(stored))
+			return sdk.DeleteSessionResponse{}, explain(f.remove(stored))
 		}
 	}
 	return sdk.DeleteSessionResponse{}, nil
-}
-
-// create makes the thread's stored session, and records its alias as an empty file named "ALIAS.SESSION".
-func (t *thread) create() error {
-	dir, err := t.aliasDir()
-	if err != nil {
-		return err
-	}
-	stored, err := t.NewSession()
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, string(t.id)+"."+stored), nil, 0o600)); err != nil {
-		return err
-	}
-	t.stored = stored
-	t.OfferServers(stored, t.servers)
-	return nil
-}
-
-func (f *folder) aliasDir() (string, error) {
-	state, _, err := f.Dirs().Workspace(f.Root())
-	return filepath.Join(state, "acp"), err
-}
-
-// aliases maps stored sessions to the ids that a client knows them by.
-func (f *folder) aliases() (map[string]sdk.SessionId, error) {
-	dir, err := f.aliasDir()
-	if err != nil {
-		return nil, err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	aliases := map[string]sdk.SessionId{}
-	for _, e := range entries {
-		alias, stored, _ := strings.Cut(e.Name(), ".")
-		aliases[stored] = sdk.SessionId(alias)
-	}
-	return aliases, nil
-}
-
-// resolve returns the stored session with this alias, or exactly this id.
-func (f *folder) resolve(id sdk.SessionId) (string, error) {
-	aliases, err := f.aliases()
-	if err != nil {
-		return "", err
-	}
-	want := string(id)
-	for stored, alias := range aliases {
-		if alias == id {
-			want = stored
-		}
-	}
-	found, err := f.Pick(want, false)
-	if err == nil && found != want {
-		return "", fmt.Errorf("%w: %q; `emend sessions` lists them", server.ErrNoSession, id)
-	}
-	return found, err
 }
 
 func configs(servers []sdk.McpServer) []mcp.Config {

@@ -16,6 +16,8 @@ import (
 type transcript struct {
 	*thread
 	live     bool
+	kind     string            // of the turn
+	refused  bool              // triage took the turn's prompt out of the conversation
 	streamed map[string]string // by agent: what its deltas have shown of the reply under way
 	speaker  string            // the agent that spoke last
 	last     string            // the coding agent's last whole message
@@ -29,9 +31,11 @@ func newTranscript(t *thread, live bool) *transcript {
 func (t *transcript) show(e session.Event) {
 	switch e.Type {
 	case session.TurnStarted:
-		if t.last = ""; !t.live {
+		if t.last, t.kind = "", e.Setup.Kind; !t.live {
 			t.send(sdk.UpdateUserMessageText(e.Text))
 		}
+	case session.Guard:
+		t.refused = t.refused || e.Judgement.Block && e.Through > 0
 	case session.Steer:
 		t.send(sdk.UpdateUserMessageText(e.Text))
 	case session.Delta:

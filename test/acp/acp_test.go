@@ -37,6 +37,9 @@ func TestStartsWithoutTrustOrAKey(t *testing.T) {
 	if m := e.call("session/prompt", e.task("Fix it")); m.Error == nil || m.Error.Code != -32000 || !strings.Contains(m.Error.Message, "set-key") {
 		t.Fatalf("got %s %+v", m.Result, m.Error)
 	}
+	if list := strings.TrimSpace(e.Run("sessions", "--json").Stdout); list != "[]" || len(aliases(e.Project)) > 0 {
+		t.Fatalf("a prompt that never started left %s and %q", list, aliases(e.Project))
+	}
 }
 
 func TestADeclinedDraftStaysWithinReach(t *testing.T) {
@@ -132,6 +135,7 @@ func TestAQuestionAnsweredElsewhereGoesAway(t *testing.T) {
 	testenv.Wait(t, "the question", func() bool { return e.asked() != "" })
 	e.Run("approve").Want(0)
 	has(t, string(reply().Result), "end_turn")
+	has(t, e.sent("session/update"), `"name":"run_command"`, `"status":"pending"`)
 	testenv.Wait(t, "its withdrawal", func() bool { return e.sent("$/cancel_request") != "" })
 	e.disk("ran", "")
 }
