@@ -196,6 +196,28 @@ func TestAMoveOverADeletedFileIsOneHunk(t *testing.T) {
 	equal(t, "moved", tree(f.root), files{"b": "a\n"})
 }
 
+func TestWhatIsLeftOfAMoveShowsAllItsLines(t *testing.T) {
+	f := setUp(t, files{"a": "A\nsame\nC\n", "b": "a\nsame\nc\n"})
+	f.remove("b")
+	f.propose(workspace.Change{From: "a", Path: "b"})
+	f.create("a", "A\nsame\nC\n")
+	f.expect("pending edit b:1")
+	equal(t, "lines", f.hunks()[0].New, []string{"A", "C"})
+}
+
+func TestHunksOfAFileThatIsGoneDoNotHauntItsSuccessor(t *testing.T) {
+	f := setUp(t, files{"a": "a\n", "log": "1\n"})
+	f.propose(workspace.Change{From: "a", Path: "b"})
+	check(os.Rename(f.abs("a"), f.abs("b")))
+	f.propose(workspace.Change{From: "b", Path: "a"})
+	f.rewrite("log", "1\n2\n")
+	check(os.Remove(f.abs("log")))
+	f.create("log", "new\n")
+	f.accept(all)
+	f.expect()
+	equal(t, "files", tree(f.root), files{"a": "a\n", "log": "new\n"})
+}
+
 func TestPatchesApplyWithGit(t *testing.T) {
 	odd := "dir é/\"tab\t\\ new\nline"
 	f := setUp(t, files{"long": numbered(40), "gone": "x", "empty": "", "run": "#!\n", "a b": "1\n2\n", odd: "q\n", "bin": "\x00", "x": "file\n"})

@@ -150,8 +150,13 @@ func joinMove(parts []Hunk) Hunk {
 		}
 	}
 	if h.New = slices.Compact(h.New); len(h.Old) == 0 || len(h.New) == 0 {
-		parts[0].State = h.State
-		return parts[0]
+		// One half is gone from the draft. What is left is still accepted together, so all of it must show.
+		rest := parts[0]
+		for _, part := range parts[1:] {
+			rest.Old, rest.New = slices.Concat(rest.Old, part.Old), slices.Concat(rest.New, part.New)
+		}
+		rest.State = h.State
+		return rest
 	}
 	if h.From, h.Path = commonPath(h.Old), commonPath(h.New); h.From == h.Path || h.From == "." || h.Path == "." {
 		h.From, h.Path = h.Old[0], h.New[0]

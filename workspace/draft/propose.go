@@ -99,9 +99,9 @@ func (p *Proposal) create(path string, file File) {
 	p.edit(path, r.User.Content, file.Content, file.Mode)
 }
 
-// claim drops the conflicting moves that would put another file at path, and the edits of one that is gone from it.
+// claim drops the conflicting moves that would put another file at path, and the hunks of one that is gone from it.
 func (p *Proposal) claim(path string) {
-	p.Draft.Remove(path, func(h Hunk) bool { return h.Kind == KindEdit && h.Accept == "" })
+	p.Draft.Remove(path, func(h Hunk) bool { return h.Kind != KindCreate && h.Accept == "" })
 	for _, from := range p.Draft.into[path] {
 		p.Draft.Remove(from, func(h Hunk) bool { return h.Kind == KindMove && h.To == path })
 	}

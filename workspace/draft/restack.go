@@ -96,6 +96,11 @@ func pendingIn(all ...*Resolved) map[hunkName]bool {
 
 // dropDisplaced removes the hunks at path that were standing and are no longer pending.
 func (d *Draft) dropDisplaced(path string, files Files, standing map[hunkName]bool) {
-	still := pendingIn(d.resolveAlone(path, files))
-	d.Remove(path, func(h Hunk) bool { return standing[nameOf(h)] && !still[nameOf(h)] })
+	fallen := map[hunkName]bool{}
+	for _, p := range d.resolveAlone(path, files).Placed {
+		if p.Status != Pending {
+			fallen[nameOf(p.Hunk)] = true
+		}
+	}
+	d.Remove(path, func(h Hunk) bool { return standing[nameOf(h)] && fallen[nameOf(h)] })
 }
