@@ -29,7 +29,7 @@ type Plan struct {
 	// Diff is the whole commit as a patch, with paths relative to the workspace.
 	Diff string `json:"diff"`
 
-	root       string
+	repo       Commits
 	named      []string
 	all        bool
 	head, tree string
@@ -49,11 +49,24 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// PlanCommit works out the commit of the given workspace-relative files as they are on disk, or with all, of every
-// change under root. It leaves the index alone.
+// Commits plans the commits of one workspace.
+type Commits struct {
+	Root string
+	// Secret, if set, picks the untracked files that a commit of everything leaves out.
+	Secret func(rel string) bool
+}
+
+// PlanCommit is Plan for a workspace in which no file is secret.
 func PlanCommit(ctx context.Context, root string, files []string, all bool) (*Plan, error) {
-	plan := &Plan{root: root, named: files, all: all}
+	return Commits{Root: root}.Plan(ctx, files, all)
+}
+
+// Plan works out the commit of the given workspace-relative files as they are on disk, or with all, of every change
+// under Root. It leaves the index alone.
+func (r Commits) Plan(ctx context.Context, files []string, all bool) (*Plan, error) {
+	plan := &Plan{repo: r, named: files, all: all}
 	err := plan.stage(ctx, func(c call) error {
+		c = c.setting("core.quotePath=false")
 		diff := []string{"diff", "--cached", "--relative", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty"}
 		records, err := c.list(ctx, append(diff, "--name-status", "--no-renames", "-z")...)
 		if err != nil {
@@ -92,7 +105,7 @@ func (p *Plan) Commit(ctx context.Context, message string, trailers []string, ou
 	if strings.TrimSpace(message) == "" {
 		return "", errors.New("the commit message is empty; give one with -m")
 	}
-	c := call{dir: p.root}
+	c := call{dir: p.repo.Root}
 	message = strings.TrimSpace(message) + "\n"
 	if len(trailers) > 0 {
 		args := []string{"interpret-trailers", "--no-divider"}
@@ -105,7 +118,7 @@ func (p *Plan) Commit(ctx context.Context, message string, trailers []string, ou
 		}
 		message = string(full)
 	}
-	again := &Plan{root: p.root, named: p.named, all: p.all}
+	again := &Plan{repo: p.repo, named: p.named, all: p.all}
 	err := again.stage(ctx, func(staged call) error {
 		if again.head != p.head || again.tree != p.tree || again.Branch != p.Branch {
 			return ErrPlanOutdated
@@ -129,7 +142,7 @@ func (p *Plan) Commit(ctx context.Context, message string, trailers []string, ou
 	}
 	ctx = context.WithoutCancel(ctx)
 	id := head(ctx, c)
-	if err := catchUp(ctx, p.root); err != nil {
+	if err := catchUp(ctx, p.repo.Root); err != nil {
 		return id, fmt.Errorf("committed %s, but the index was not updated; run `git reset`: %w", id, err)
 	}
 	return id, nil
@@ -137,15 +150,15 @@ func (p *Plan) Commit(ctx context.Context, message string, trailers []string, ou
 
 // stage builds the commit in a copy of the index, as git does for a partial commit, and passes use a call on it.
 func (p *Plan) stage(ctx context.Context, use func(call) error) error {
-	layout, ok := Locate(p.root)
+	layout, ok := Locate(p.repo.Root)
 	if !ok {
 		return ErrNoRepository
 	}
-	c := call{dir: p.root}
+	c := call{dir: p.repo.Root}
 	if err := readyToCommit(ctx, c, layout); err != nil {
 		return err
 	}
-	p.Branch, p.head = Branch(p.root), head(ctx, c)
+	p.Branch, p.head = Branch(p.repo.Root), head(ctx, c)
 	paths, err := p.choose(ctx, c, layout)
 	if err != nil {
 		return err
@@ -161,7 +174,7 @@ func (p *Plan) stage(ctx context.Context, use func(call) error) error {
 	c = c.with("GIT_INDEX_FILE=" + index)
 	switch {
 	case p.all:
-		_, err = c.bytes(ctx, "add", "--all", "--", ".")
+		err = p.addAll(ctx, c)
 	case len(paths) > 0:
 		_, err = c.reading(records(paths)).bytes(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 	}
@@ -172,6 +185,23 @@ func (p *Plan) stage(ctx context.Context, use func(call) error) error {
 		return err
 	}
 	return use(c)
+}
+
+// addAll stages every change but the untracked secrets, whose content then reaches neither a preview nor git.
+func (p *Plan) addAll(ctx context.Context, c call) error {
+	untracked, err := c.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	if err != nil {
+		return err
+	}
+	pathspecs := []string{"."}
+	for _, rel := range untracked {
+		if p.repo.Secret != nil && p.repo.Secret(rel) && !slices.Contains(p.named, rel) {
+			pathspecs = append(pathspecs, ":(exclude,literal)"+rel)
+			p.Skipped = append(p.Skipped, Skipped{rel, "looks like a secret, so only git itself will commit it"})
+		}
+	}
+	_, err = c.reading(records(pathspecs)).bytes(ctx, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul")
+	return err
 }
 
 func readyToCommit(ctx context.Context, c call, layout Layout) error {
@@ -207,8 +237,8 @@ func (p *Plan) choose(ctx context.Context, c call, layout Layout) ([]string, err
 		if !filepath.IsLocal(filepath.FromSlash(rel)) {
 			return nil, fmt.Errorf("%s is outside the workspace", rel)
 		}
-		if inner, _ := Locate(filepath.Join(p.root, filepath.FromSlash(path.Dir(rel)))); inner.Top != layout.Top {
-			name, _ := filepath.Rel(p.root, inner.Top)
+		if inner, _ := Locate(filepath.Join(p.repo.Root, filepath.FromSlash(path.Dir(rel)))); inner.Top != layout.Top {
+			name, _ := filepath.Rel(p.repo.Root, inner.Top)
 			p.Skipped = append(p.Skipped, Skipped{rel, "belongs to the repository in " + filepath.ToSlash(name) + ", so commit it there"})
 			continue
 		}

@@ -171,6 +171,24 @@ func TestCommitTakesOnlyTheNamedFiles(t *testing.T) {
 	}
 }
 
+func TestCommittingEverythingLeavesOutUntrackedSecrets(t *testing.T) {
+	for name, layout := range layouts() {
+		t.Run(name, func(t *testing.T) {
+			dir := layout(t)
+			identify(t)
+			testenv.Write(t, dir, files{"new/[x].env": "hush", "new/x.env.md": "about", "é": "plain"})
+			secret := func(rel string) bool { return strings.HasSuffix(rel, ".env") }
+			plan, err := git.Commits{Root: dir, Secret: secret}.Plan(t.Context(), nil, true)
+			must(t, err)
+			equal(t, "left out", plan.Skipped[0].Path, "new/[x].env")
+			equal(t, "the preview", []bool{strings.Contains(plan.Diff, "hush"), strings.Contains(plan.Diff, "+++ b/é\n")}, []bool{false, true})
+			_, err = plan.Commit(t.Context(), "All", nil, nil)
+			must(t, err)
+			equal(t, "untracked", testenv.Git(t, dir, "ls-files", "-z", "--others", "--exclude-standard"), "new/[x].env\x00")
+		})
+	}
+}
+
 func TestCommitRefusals(t *testing.T) {
 	dir := withSubmodule(t, files{"a": "a"})
 	testenv.Write(t, dir, files{"top": "changed", ".git/info/exclude": "*.log\n", "x.log": "", "lib/a": "changed"})
