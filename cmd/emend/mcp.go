@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +36,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		Args:    takes(0, 0),
 		RunE:    listing,
 	}
-	cmd.AddCommand(a.addServerCommand(), &cobra.Command{
+	cmd.AddCommand(a.addServerCommand(), a.allowServerCommand(), &cobra.Command{
 		Use: "list", Short: "Start the servers, and say how each fares", Example: "  emend mcp list --json", Args: takes(0, 0), RunE: listing,
 	}, &cobra.Command{
 		Use: "remove NAME", Short: "Remove one of your servers", Example: "  emend mcp remove db", Args: takes(1, 1),
@@ -46,6 +47,39 @@ func (a *app) mcpCommand() *cobra.Command {
 			return a.done(map[string]string{"name": args[0]}, "Removed %s.", args[0])
 		}),
 	})
+	return cmd
+}
+
+func (a *app) allowServerCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use:     "allow NAME",
+		Short:   "Consent to a server in the project's .mcp.json, until its command changes",
+		Example: "  emend mcp allow db\n  emend mcp allow db --yes",
+		Args:    takes(1, 1),
+		RunE: a.with(func(ctx context.Context, s *server.Service, args []string) error {
+			if !s.Trusted() {
+				return server.ErrUntrusted
+			}
+			all, err := mcp.LoadWorkspace(s.Root())
+			i := slices.IndexFunc(all, func(c mcp.Config) bool { return c.Name == args[0] })
+			if i < 0 {
+				return errors.Join(err, fmt.Errorf("this project's .mcp.json has no server named %q; `emend mcp list` shows the names", args[0]))
+			}
+			// The command may hold a token, so it is shown only to someone who will answer, and not in a build's log.
+			if !yes && a.canAsk(s) {
+				a.Sayf("    %s", all[i])
+			}
+			if err := a.confirm(ctx, s, yes, "Let this server start, outside the sandbox?"); err != nil {
+				return err
+			}
+			if err := s.Dirs().Consent(s.Root(), args[0], all[i].Fingerprint()); err != nil {
+				return err
+			}
+			return a.done(map[string]string{"name": args[0]}, "Allowed %s, until its command changes.", args[0])
+		}),
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
 }
 
