@@ -30,7 +30,9 @@ func (t *Turn) loop(ctx context.Context, r *role) (answer string, err error) {
 		}
 		answer += reply.Message.Text()
 		if reply.Stop == model.Truncated {
-			t.tell(r, "[Emend] Your reply was cut off at the output limit, and any unfinished call was dropped. Go on from there, in smaller pieces.")
+			if err := t.goOn(r); err != nil {
+				return answer, err
+			}
 			continue
 		}
 		// A message that the user sent during the last step still deserves a reply.
@@ -39,6 +41,16 @@ func (t *Turn) loop(ctx context.Context, r *role) (answer string, err error) {
 		}
 		answer = ""
 	}
+}
+
+// goOn asks for the rest of a reply that was cut off. A model that never gets to a call or an end is stopped.
+func (t *Turn) goOn(r *role) error {
+	const maxCutOffs = 3
+	if r.cutOffs++; r.cutOffs == maxCutOffs {
+		return &halt{session.StatusBudget, fmt.Sprintf("stopped because %d replies in a row hit the model's output limit; ask for less at once, or try another model", maxCutOffs)}
+	}
+	t.tell(r, "[Emend] Your reply was cut off at the output limit, and any unfinished call was dropped. Go on from there, in smaller pieces.")
+	return nil
 }
 
 // withinBudget names the reason why no further step may start, if there is one.

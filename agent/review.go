@@ -53,6 +53,10 @@ func (t *Turn) settleEdit(ctx context.Context, op operation, hunks []workspace.H
 			Kind: session.AskEdit, Call: op.Call, Hunks: hunks, Question: session.Literal("Accept this edit?\n" + listHunks(hunks)),
 			Options: []session.Option{{Answer: session.Once, Label: "Accept"}},
 		})
+		// Nobody refused it, and it may have grown out of an earlier turn's hunk, so it is not dropped.
+		if d, ok := errors.AsType[*denial](err); ok && d.unattended {
+			return "[Emend] Denied: this stays in the draft, and out of the user's files: " + t.deny(op, err).Error(), nil
+		}
 		// The user may have decided some of them one by one meanwhile.
 		left, listErr := t.undecided(hunks)
 		if _, refused := errors.AsType[*denial](err); refused && len(left) > 0 {
@@ -70,11 +74,23 @@ func (t *Turn) settleEdit(ctx context.Context, op operation, hunks []workspace.H
 	return "", nil
 }
 
+// An overtaken error comes from an editor in which typing came first. Nothing was changed, and the typing has paused.
+type overtaken interface {
+	error
+	Overtaken() bool
+}
+
 func (t *Turn) acceptEdit(ctx context.Context, sel workspace.Selection) (err error) {
-	if t.Setup.Edits == "apply" {
-		_, err = t.review().accepted(t.View.Apply(ctx, sel))
-	} else {
-		_, err = t.review().Accept(ctx, sel, false)
+	for range 3 {
+		if t.Setup.Edits == "apply" {
+			_, err = t.review().accepted(t.View.Apply(ctx, sel))
+		} else {
+			_, err = t.review().Accept(ctx, sel, false)
+		}
+		_, again := errors.AsType[overtaken](err)
+		if _, stuck := errors.AsType[*workspace.RecoveryError](err); !again || stuck {
+			break
+		}
 	}
 	return err
 }

@@ -17,8 +17,8 @@ type role struct {
 	history *session.History
 
 	steps, maxSteps int
-	// compactions counts the steps in a row that each needed one.
-	compactions int
+	// These count the steps in a row that each needed a compaction, or were cut off with nothing done.
+	compactions, cutOffs int
 	// final names the tool whose success ends the loop, and finished records that it did.
 	final    string
 	finished bool

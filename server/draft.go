@@ -75,16 +75,19 @@ func (s *Service) Preview(id, path string) (before, after string, err error) {
 	return p.workspace.View(log.ID).Preview(path)
 }
 
-// owner picks the session for a selection. A hunk's id is enough to find its session.
+// owner picks the session for a selection: the latest whose draft holds all that it names.
 func (s *Service) owner(id string, sel workspace.Selection) (*place, session.Log, error) {
-	if id == "" && len(sel.Hunks) > 0 {
-		drafts, err := s.Drafts()
+	if id == "" && len(sel.Hunks)+len(sel.Paths) > 0 {
+		sessions, err := s.Sessions()
 		if err != nil {
 			return nil, session.Log{}, err
 		}
-		for _, d := range drafts {
-			if slices.ContainsFunc(d.Hunks, func(h workspace.Hunk) bool { return h.ID == sel.Hunks[0] }) {
-				id = d.Session
+		for _, one := range sessions {
+			if one.Pending == 0 {
+				continue
+			}
+			if _, err := s.Diff(one.ID, sel); !errors.Is(err, workspace.ErrNoHunk) {
+				return s.session(one.ID, false)
 			}
 		}
 	}

@@ -143,6 +143,9 @@ func (s *Service) Dirs() config.Dirs { return s.dirs }
 // Keys finds and saves the user's credentials.
 func (s *Service) Keys() *config.Keys { return s.keys }
 
+// Redact replaces the secrets in a text, for a front end that keeps or echoes what the user typed.
+func (s *Service) Redact(text string) string { return s.secrets.Redact("", text) }
+
 // Settings returns the settings as they were last loaded. Each turn loads them afresh.
 func (s *Service) Settings() config.Settings {
 	s.mu.Lock()

@@ -2,7 +2,8 @@
 # Runs a command against a small open model on this machine, with no key: `serve.sh bin/emend demo`.
 #
 # EMEND_LOCAL_MODEL is a GGUF file, or Hugging Face repositories to try in order. Each holds a Q8_0 GGUF
-# or the safetensors of a SmolLM2 model. EMEND_LOCAL_CONTEXT is the window, in tokens.
+# or the safetensors of a SmolLM2 model. EMEND_LOCAL_CONTEXT is the window, and EMEND_LOCAL_OUTPUT the longest reply,
+# in tokens.
 set -eu
 [ $# -gt 0 ] || { echo "usage: serve.sh COMMAND..." >&2; exit 1; }
 here=$(cd "$(dirname "$0")" && pwd)
@@ -39,7 +40,7 @@ port=$("$python" -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)
 
 echo "localmodel: serving $name on port $port; its log is $work/server.log" >&2
 llama-server --model "$model" --alias "$name" --jinja --host 127.0.0.1 --port "$port" \
-	--ctx-size "$context" --parallel 1 --n-predict 2048 >"$work/server.log" 2>&1 </dev/null &
+	--ctx-size "$context" --parallel 1 --n-predict "${EMEND_LOCAL_OUTPUT:-2048}" >"$work/server.log" 2>&1 </dev/null &
 server=$!
 trap 'kill "$server" 2>/dev/null && wait "$server" || true' EXIT
 trap 'exit 130' INT TERM HUP

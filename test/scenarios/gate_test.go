@@ -160,6 +160,15 @@ func TestEditsAsk(t *testing.T) {
 	same(t, "changed", strings.Join(end.Files, " "), "a c")
 }
 
+func TestEditsAskWithNoOneToAskKeepsTheDraft(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, files{"a": "a\n"})
+	run(p, p.Script(harness.Edit("a", "a", "first"), "Done."), "go").Want(0)
+	run(p, p.Script(harness.Edit("a", "first", "first\nsecond"), done("Denied")), "--continue", "--edits", "ask", "go on").Want(2)
+	same(t, "the file", p.Read("a"), "a\n")
+	p.Run("diff").Want(0, "+first", "+second")
+}
+
 func TestEditsApplyAndUndo(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, files{"a": "1\n2\n"})

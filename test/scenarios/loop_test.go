@@ -139,6 +139,10 @@ func TestATruncatedReplyIsContinued(t *testing.T) {
 	fake := hosted(p, "anthropic", fakeprovider.Reply{Text: "The first half", Finish: fakeprovider.Truncated}, saying(" and the second."))
 	same(t, "stdout", p.Run("run", "talk").Want(0).Stdout, "The first half and the second.\n")
 	holds(t, "the second request", fake.Requests()[1].Last().Text, "cut off")
+
+	ramble := fakeprovider.Reply{Text: "And so on. ", Finish: fakeprovider.Truncated}
+	fake.Add(ramble, ramble, ramble)
+	p.Run("run", "ramble").Want(2, "3 replies in a row")
 }
 
 func TestSteeringAndCancellingFromAnotherProcess(t *testing.T) {

@@ -56,6 +56,10 @@ func TestANewSessionMentionsAnOlderDraft(t *testing.T) {
 	first := harness.JSON[result](run(p, p.Script(harness.Edit("a", "1", "2"), "Done."), "--json", "edit").Want(0))
 	run(p, p.Script("Hello."), "greet").Want(0, first.Session)
 	p.Run("diff").Want(0, "+2")
+
+	run(p, p.Script(harness.Call("write_file", harness.Args{"path": "b", "content": "b\n"}), "Done."), "add").Want(0)
+	p.Run("accept", "a").Want(0)
+	same(t, "a file that only the older draft has", p.Read("a"), "2\n")
 }
 
 func TestTheReportIsDerivedAndRepeatable(t *testing.T) {

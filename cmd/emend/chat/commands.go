@@ -105,7 +105,7 @@ func (c *conversation) runCommand(ctx context.Context, line string) (bool, error
 	}
 	switch {
 	case !known:
-		return true, fmt.Errorf("there is no command /%s; /help lists them", oneLine(c.redact(name)))
+		return true, fmt.Errorf("there is no command /%s; /help lists them", oneLine(c.service.Redact(name)))
 	case cmd.hint == "" && argument != "":
 		return true, fmt.Errorf("/%s takes no argument", cmd.name)
 	}
@@ -115,7 +115,7 @@ func (c *conversation) runCommand(ctx context.Context, line string) (bool, error
 func (c *conversation) echo(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if line = c.redact(line); c.plain {
+	if line = c.service.Redact(line); c.plain {
 		c.ui.print(style.Indent("> ", text.Printable(line)))
 		return
 	}

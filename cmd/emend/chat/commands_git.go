@@ -82,7 +82,7 @@ func (c *conversation) commit(ctx context.Context, argument string) error {
 	var hooks strings.Builder
 	id, err := c.service.Commit(ctx, plan, !set["--no-trailer"], &hooks)
 	if hooks.Len() > 0 {
-		c.tell(c.redact(hooks.String()))
+		c.tell(c.service.Redact(hooks.String()))
 	}
 	if err == nil && plan.Session == "" { // a session's is in its events
 		c.note("Committed %.7s.", id)
@@ -130,7 +130,7 @@ func (c *conversation) checkpoint(ctx context.Context, argument string) error {
 		}
 		return err
 	}
-	point, err := checkpoints.Create(ctx, c.redact(argument))
+	point, err := checkpoints.Create(ctx, c.service.Redact(argument))
 	if err == nil {
 		c.say(strings.Join(append([]string{prose(c.page(), style.Plain, fmt.Sprintf(
 			"Saved checkpoint %d, of %s. To go back: /checkpoint restore %[1]d", point.Number, render.Count(point.Files, "file")))}, skipped(c.page(), point.Skipped)...), "\n"))

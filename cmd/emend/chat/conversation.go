@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"emend/agent/guard/secret"
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/cmd/emend/chat/internal/style"
@@ -274,10 +273,6 @@ func prose(page style.Page, with style.Style, s string) string {
 
 // oneLine makes any text safe for one row.
 func oneLine(s string) string { return session.Line(s, 400) }
-
-func (c *conversation) redact(s string) string {
-	return secret.New(c.service.Keys().Values()...).Redact("", s)
-}
 
 func pick[T any](condition bool, yes, no T) T {
 	if condition {

@@ -266,7 +266,7 @@ func (s *screen) enter() {
 	s.do(func(ctx context.Context) {
 		s.talk.submit(ctx, line)
 		// Sending has loaded the provider's key, which can now be told from other text.
-		if err := s.history.save(s.talk.redact(line)); err != nil {
+		if err := s.history.save(s.talk.service.Redact(line)); err != nil {
 			s.talk.warn("the history of messages is not being saved: " + err.Error())
 		}
 	})
