@@ -42,7 +42,7 @@ func (m *menu) other(title, name string, argument any) { m.add("", "Emend: "+tit
 
 func (c *connection) codeActions(_ context.Context, p *protocol.CodeActionParams) ([]protocol.CodeAction, error) {
 	d := c.document(p.TextDocument.URI)
-	now, untrusted := c.fresh()
+	now, untrusted := c.wary()
 	m := &menu{connection: c, now: &now, doc: d, first: int(p.Range.Start.Line), last: int(p.Range.End.Line), actions: []protocol.CodeAction{}}
 	if m.last > m.first && p.Range.End.Character == 0 {
 		m.last--

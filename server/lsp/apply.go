@@ -20,7 +20,15 @@ const (
 	quietTime = 750 * time.Millisecond
 )
 
-var errChanged = errors.New("changed in the editor just as the edit was sent, so it was not made; try again")
+// A changedError means that typing came before an edit, which was not made.
+type changedError struct{ path string }
+
+func (e changedError) Error() string {
+	return e.path + " changed in the editor just as the edit was sent, so it was not made; try again"
+}
+
+// Overtaken tells the agent that the same hunks are worth another try.
+func (changedError) Overtaken() bool { return true }
 
 // A pendingEdit is an applyEdit that waits for the didChange that confirms it. The documents' lock guards it.
 type pendingEdit struct {
@@ -52,7 +60,7 @@ func (e *pendingEdit) wake() {
 // edits that they skip, and answer with errors for edits that they make.
 func (c *connection) Apply(ctx context.Context, path, before, after string) error {
 	sent, err := c.edit(ctx, path, before, after)
-	if !errors.Is(err, errChanged) || sent == nil {
+	if !isA[changedError](err) || sent == nil {
 		return err
 	}
 	// Neovim checks no version 0, so the edit may have landed on newer text. Then the user gets that text back.
@@ -81,7 +89,7 @@ func (c *connection) edit(ctx context.Context, path, before, after string) (*pen
 	d := c.docs.open[path]
 	if d == nil || d.text != before || d.edit != nil {
 		c.docs.Unlock()
-		return nil, fmt.Errorf("%s %w", c.client.relative(path), errChanged)
+		return nil, changedError{c.client.relative(path)}
 	}
 	if before == after {
 		c.docs.Unlock()
@@ -134,7 +142,7 @@ func (c *connection) confirm(ctx context.Context, d *document, before string, re
 		case !open:
 			return fmt.Errorf("%s was closed before the edit was made; try again", d.rel)
 		case last && text != before:
-			return fmt.Errorf("%s %w", d.rel, errChanged)
+			return changedError{d.rel}
 		case last && refusal != nil:
 			return fmt.Errorf("the editor did not make the edit to %s (%s); if the file is read-only there, close it and try again", d.rel, refusal.Error())
 		case last:

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"maps"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -46,6 +44,8 @@ type snapshot struct {
 	stamp     string         // of the list of sessions
 	undoable  bool
 	verdicts  map[string]*verify.Verdict // by session
+	doubts    int                        // how often verdicts were marked stale ahead of their check
+	checked   time.Time                  // when the last check of the verdicts began
 }
 
 // The board keeps the editor's picture of the workspace current.
@@ -78,7 +78,7 @@ func (c *connection) watch() {
 	c.spawn(func() { c.watchVerdicts(s) })
 	for reported := ""; ; {
 		began := time.Now()
-		if err := c.redraw(s); err != nil && err.Error() != reported {
+		if err := c.redraw(s, false); err != nil && err.Error() != reported {
 			reported = err.Error()
 			c.report(err)
 		}
@@ -124,12 +124,12 @@ func (c *connection) awaitWorkspace() (*server.Service, <-chan struct{}) {
 }
 
 // redraw looks at the workspace, and sends the editor whatever differs from what it has.
-func (c *connection) redraw(s *server.Service) error {
+func (c *connection) redraw(s *server.Service, acted bool) error {
 	c.board.drawing.Lock()
 	defer c.board.drawing.Unlock()
 	// Taken first, so that a keystroke in between makes a version too old, which a client can tell.
 	open := c.docs.byName()
-	now, err := look(s, c.board.current.Load())
+	now, err := look(s, c.board.current.Load(), acted)
 	if errors.Is(err, server.ErrNoSession) { // deleted meanwhile, so another tick is on its way
 		return nil
 	}
@@ -152,14 +152,14 @@ func (c *connection) redraw(s *server.Service) error {
 
 // settle redraws after the user's own action, so that its effect is on the screen before its request is answered.
 func (c *connection) settle(s *server.Service) {
-	if err := c.redraw(s); err != nil {
+	if err := c.redraw(s, true); err != nil {
 		c.log().Warn("not redrawn", "error", err)
 	}
 	c.board.decided.ring()
 }
 
-func look(s *server.Service, last *snapshot) (now *snapshot, err error) {
-	now = &snapshot{verdicts: last.verdicts, undoable: last.undoable, running: []string{}}
+func look(s *server.Service, last *snapshot, acted bool) (now *snapshot, err error) {
+	now = &snapshot{verdicts: last.verdicts, doubts: last.doubts, checked: last.checked, undoable: last.undoable, running: []string{}}
 	sessions, err := s.Sessions()
 	if err != nil {
 		return nil, err
@@ -176,7 +176,7 @@ func look(s *server.Service, last *snapshot) (now *snapshot, err error) {
 	if len(sessions) > 0 {
 		now.latest = sessions[0]
 	}
-	if now.latest != last.latest && now.latest.Status != "running" {
+	if acted || now.latest != last.latest && now.latest.Status != "running" {
 		accepts, err := s.Accepts("")
 		if err != nil {
 			return nil, err
@@ -214,73 +214,13 @@ func (c *connection) fresh() (now snapshot, untrusted bool) {
 	return now, false
 }
 
-// watchVerdicts keeps the verdicts' freshness current, and spends only a small share of the time on it.
-func (c *connection) watchVerdicts(s *server.Service) {
-	var patrol <-chan time.Time
-	for rest := time.Duration(0); ; {
-		select {
-		case <-c.board.decided:
-		case <-patrol:
-		case <-c.board.suspect:
-			select {
-			case <-time.After(rest):
-			case <-c.board.decided:
-			case <-c.life.Done():
-			}
-		case <-c.life.Done():
-		}
-		if !c.awaitTypingPause() {
-			return
-		}
-		began := time.Now()
-		verdicts := c.checkVerdicts(s)
-		took := time.Since(began)
-		rest, patrol = min(max(typingPause, 10*took), 5*time.Second), nil
-		// Nothing rings for a file that Emend has never read, yet a change to it makes a verdict stale.
-		if slices.ContainsFunc(c.board.current.Load().drafts, func(d server.Draft) bool { return verdicts[d.Session] != nil && !verdicts[d.Session].Stale }) {
-			patrol = time.After(max(3*time.Second, 200*took))
-		}
+// wary is fresh for what the user is about to decide on: typing that no check has seen yet makes every verdict stale.
+func (c *connection) wary() (now snapshot, untrusted bool) {
+	now, untrusted = c.fresh()
+	c.docs.Lock()
+	defer c.docs.Unlock()
+	if c.docs.typed.After(now.checked) {
+		now.verdicts = doubted(now.verdicts, func(string) bool { return true })
 	}
-}
-
-func (c *connection) awaitTypingPause() bool {
-	for {
-		c.docs.Lock()
-		left := typingPause - time.Since(c.docs.typed)
-		c.docs.Unlock()
-		if left <= 0 || !c.pause(left) {
-			return c.life.Err() == nil
-		}
-	}
-}
-
-// checkVerdicts covers the sessions that the user can see: the latest, those with drafts, and those followed.
-func (c *connection) checkVerdicts(s *server.Service) map[string]*verify.Verdict {
-	now := c.board.current.Load()
-	c.mu.Lock()
-	ids := append(slices.Collect(maps.Keys(c.feeds)), now.latest.ID)
-	c.mu.Unlock()
-	for _, d := range now.drafts {
-		ids = append(ids, d.Session)
-	}
-	slices.Sort(ids)
-	verdicts := map[string]*verify.Verdict{}
-	for _, id := range slices.Compact(ids) {
-		if id == "" {
-			continue
-		}
-		if verdict, err := s.Verdict(c.life, id); err != nil {
-			c.log().Debug("no verdict", "session", id, "error", err)
-		} else if verdict != nil {
-			verdicts[id] = verdict
-		}
-	}
-	c.board.drawing.Lock()
-	defer c.board.drawing.Unlock()
-	if next := *c.board.current.Load(); len(verdicts)+len(next.verdicts) > 0 && !reflect.DeepEqual(verdicts, next.verdicts) {
-		next.verdicts = verdicts
-		c.board.current.Store(&next)
-		c.board.changed.ring()
-	}
-	return verdicts
+	return now, untrusted
 }

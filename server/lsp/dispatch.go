@@ -3,6 +3,7 @@ package lsp
 import (
 	"context"
 	"errors"
+	"unicode/utf8"
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
@@ -32,7 +33,7 @@ func methods() map[string]method {
 		"exit":                           notification((*connection).leave),
 		"$/cancelRequest":                notification((*connection).cancelRequest),
 		"textDocument/didOpen":           notification((*connection).didOpen),
-		"textDocument/didChange":         notification((*connection).didChange),
+		"textDocument/didChange":         inOrder((*connection).didChange),
 		"textDocument/didSave":           notification((*connection).didSave),
 		"textDocument/didClose":          notification((*connection).didClose),
 		"textDocument/codeAction":        slow((*connection).codeActions),
@@ -143,10 +144,14 @@ func (c *connection) handle(ctx context.Context, r *jsonrpc2.Request) (any, erro
 	if c.started.Load() {
 		c.notify(protocol.MethodWindowLogMessage, &protocol.LogMessageParams{Type: protocol.MessageTypeError, Message: r.Method() + ": " + err.Error()})
 	}
-	if r.Method() == protocol.MethodTextDocumentDidChange {
-		c.loseTrack(r.Params())
+	if c.started.Load() && carriesText(r.Method()) {
+		c.loseTrack(r.Method(), r.Params())
 	}
 	return nil, nil
+}
+
+func carriesText(method string) bool {
+	return method == protocol.MethodTextDocumentDidOpen || method == protocol.MethodTextDocumentDidChange
 }
 
 func (c *connection) dispatch(ctx context.Context, r *jsonrpc2.Request) (result any, err error) {
@@ -163,6 +168,9 @@ func (c *connection) dispatch(ctx context.Context, r *jsonrpc2.Request) (result 
 		return nil, jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "send initialize first")
 	case !known:
 		return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "there is no method %q", session.Line(name, 80))
+	case carriesText(name) && c.client.rules.Encoding == protocol.PositionEncodingKindUTF8 && !utf8.Valid(r.Params()):
+		// Decoding makes three bytes of each stray one, and every later column of its line would be off.
+		return nil, invalid("the text is not UTF-8")
 	}
 	params, err := m.decode(r.Params())
 	if err != nil {

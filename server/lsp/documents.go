@@ -1,7 +1,8 @@
 package lsp
 
 import (
-	"encoding/json"
+	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ type document struct {
 type documents struct {
 	sync.Mutex
 	open map[string]*document // by absolute path
+	lost map[string]string    // the workspace's names of the lost ones, by absolute path
 	// typed is when the last change came, and cursor is where the user was last seen.
 	typed  time.Time
 	cursor protocol.Location
@@ -58,15 +60,24 @@ func (d *documents) point(u uri.URI, at protocol.Position) {
 }
 
 func (c *connection) didOpen(p *protocol.DidOpenTextDocumentParams) {
-	item := p.TextDocument
-	path := pathOf(item.URI)
-	if path == "" {
-		return
-	}
-	d := &document{uri: item.URI, rel: c.client.relative(path), text: item.Text, version: item.Version, open: true}
 	c.docs.Lock()
 	defer c.docs.Unlock()
+	c.track(p.TextDocument.URI, p.TextDocument.Text, p.TextDocument.Version)
+}
+
+// track starts following a document. The caller holds the documents' lock.
+func (c *connection) track(u uri.URI, text string, version int32) *document {
+	path := pathOf(u)
+	if path == "" {
+		return nil
+	}
+	if old := c.docs.open[path]; old != nil {
+		old.open = false
+		old.edit.wake()
+	}
+	d := &document{uri: u, rel: c.client.relative(path), text: text, version: version, open: true}
 	c.docs.open[path] = d
+	delete(c.docs.lost, path)
 	if d.rel != "" {
 		c.docs.cursor = protocol.Location{URI: d.uri}
 	}
@@ -74,25 +85,53 @@ func (c *connection) didOpen(p *protocol.DidOpenTextDocumentParams) {
 		s.OpenBuffer(path, d.text)
 	}
 	c.board.changed.ring()
+	return d
 }
 
-func (c *connection) didChange(p *protocol.DidChangeTextDocumentParams) {
+// changeParams stands in for the library's type, which takes a change with a faulty range for the whole text.
+type changeParams struct {
+	TextDocument struct {
+		URI     uri.URI
+		Version int32
+	}
+	ContentChanges []change
+}
+
+type change struct {
+	Range *struct{ Start, End *protocol.Position }
+	Text  *string
+}
+
+func (c change) faulty() bool {
+	return c.Text == nil || c.Range != nil && (c.Range.Start == nil || c.Range.End == nil)
+}
+
+func (c *connection) didChange(_ context.Context, p *changeParams) (any, error) {
+	if p.TextDocument.URI == "" || slices.ContainsFunc(p.ContentChanges, change.faulty) {
+		return nil, invalid("a change needs a uri, a text, and both ends of any range")
+	}
 	path := pathOf(p.TextDocument.URI)
 	c.docs.Lock()
 	defer c.docs.Unlock()
 	d := c.docs.open[path]
-	if d == nil {
-		return
-	}
+	_, lost := c.docs.lost[path]
 	for _, change := range p.ContentChanges {
-		switch change := change.(type) {
-		case *protocol.TextDocumentContentChangePartial:
-			d.text = c.client.rules.Splice(d.text, change.Range, change.Text)
-			c.docs.cursor = protocol.Location{URI: d.uri, Range: protocol.Range{Start: change.Range.Start, End: change.Range.Start}}
-		case *protocol.TextDocumentContentChangeWholeDocument:
-			d.text = change.Text
+		switch {
+		case d == nil && lost && change.Range == nil:
+			d = c.track(p.TextDocument.URI, *change.Text, p.TextDocument.Version)
+		case d == nil:
+			continue
+		case change.Range == nil:
+			d.text = *change.Text
+		default:
+			start := *change.Range.Start
+			d.text = c.client.rules.Splice(d.text, protocol.Range{Start: start, End: *change.Range.End}, *change.Text)
+			c.docs.cursor = protocol.Location{URI: d.uri, Range: protocol.Range{Start: start, End: start}}
 		}
 		d.edit.see(d.text)
+	}
+	if d == nil {
+		return nil, nil
 	}
 	d.version = p.TextDocument.Version
 	if d.edit == nil {
@@ -102,6 +141,7 @@ func (c *connection) didChange(p *protocol.DidChangeTextDocumentParams) {
 		s.ChangeBuffer(path, d.text)
 	}
 	d.edit.wake()
+	return nil, nil
 }
 
 func (c *connection) didSave(p *protocol.DidSaveTextDocumentParams) {
@@ -110,15 +150,18 @@ func (c *connection) didSave(p *protocol.DidSaveTextDocumentParams) {
 	}
 }
 
-func (c *connection) didClose(p *protocol.DidCloseTextDocumentParams) { c.forget(p.TextDocument.URI) }
-
-func (c *connection) forget(u uri.URI) bool {
-	path := pathOf(u)
+func (c *connection) didClose(p *protocol.DidCloseTextDocumentParams) {
 	c.docs.Lock()
 	defer c.docs.Unlock()
+	c.forget(pathOf(p.TextDocument.URI))
+}
+
+// forget stops following a document. The caller holds the documents' lock.
+func (c *connection) forget(path string) {
+	delete(c.docs.lost, path)
 	d := c.docs.open[path]
 	if d == nil {
-		return false
+		return
 	}
 	delete(c.docs.open, path)
 	d.open = false
@@ -127,15 +170,6 @@ func (c *connection) forget(u uri.URI) bool {
 		s.CloseBuffer(path)
 	}
 	c.board.changed.ring()
-	return true
-}
-
-// loseTrack stops following a document after a change to it could not be read: edits to a wrong text would damage it.
-func (c *connection) loseTrack(params []byte) {
-	var p struct{ TextDocument struct{ URI uri.URI } }
-	if json.Unmarshal(params, &p) == nil && c.forget(p.TextDocument.URI) {
-		c.say(protocol.MessageTypeWarning, "a change to %s could not be read, so its unsaved text is not seen. Save it and open it again.", pathOf(p.TextDocument.URI))
-	}
 }
 
 // document returns the file that a request is about, which the editor need not have opened.

@@ -26,13 +26,13 @@ func errorKinds() map[string]func(error) bool {
 		"answered":  is(server.ErrNoQuestion),
 		"nothing":   is(server.ErrNothingToUndo),
 		"noHunk":    is(workspace.ErrNoHunk),
-		"changed":   is(errChanged),
+		"changed":   isA[changedError],
 		"key":       isA[*server.KeyError],
 		"secret":    isA[*server.SecretError],
 		"busy":      isA[*store.BusyError],
 		"conflict":  isA[*workspace.ConflictError],
 		"branch":    isA[*workspace.BranchError],
-		"unsaved":   isA[*workspace.UnsavedError],
+		"unsaved":   func(err error) bool { return isA[*workspace.UnsavedError](err) || isA[lostError](err) },
 		"settings":  isA[settingsError],
 	}
 }

@@ -12,7 +12,7 @@ import (
 func (c *connection) hover(_ context.Context, p *protocol.HoverParams) (*protocol.Hover, error) {
 	const shown = 200
 	d, line := c.document(p.TextDocument.URI), int(p.Position.Line)
-	now, _ := c.fresh()
+	now, _ := c.wary()
 	kind, block := protocol.MarkupKindMarkdown, fence
 	if c.client.plainHovers {
 		kind, block = protocol.MarkupKindPlainText, func(_, content string) string { return content }

@@ -60,12 +60,12 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, o server.Options) e
 		requests: map[jsonrpc2.ID]request{}, feeds: map[string]*feed{}, progress: map[protocol.String]string{},
 		attended: map[string]int{}, own: map[string]bool{},
 	}
-	c.docs.open = map[string]*document{}
+	c.docs.open, c.docs.lost = map[string]*document{}, map[string]string{}
 	c.board.init()
 	c.life, c.end = context.WithCancel(ctx)
 	c.stop = sync.OnceValue(c.close)
 	stream := wire.New(in, out)
-	stream.Ending = c.drain
+	stream.Ending, stream.Dropped = c.drain, c.dropped
 	stream.Refused = func(err error) { c.log().Warn("refused a message", "error", err) }
 	c.rpc = jsonrpc2.NewConn(stream, jsonrpc2.WithCodec(wire.Codec{}))
 	c.rpc.Go(context.WithoutCancel(ctx), c.handle)
@@ -92,11 +92,12 @@ func (c *connection) close() error {
 	c.work.Wait()
 	c.removePreviews()
 	c.docs.Lock()
-	defer c.docs.Unlock()
-	if s := c.service.Swap(nil); s != nil {
-		return s.Close()
+	s := c.service.Swap(nil)
+	c.docs.Unlock() // Close waits for turns, and one that is editing a document needs this lock to give up
+	if s == nil {
+		return nil
 	}
-	return nil
+	return s.Close()
 }
 
 // drain gives the requests that are under way a moment to be answered, and then cancels them.

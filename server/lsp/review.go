@@ -73,7 +73,11 @@ type accepted struct {
 
 func (c *connection) accept(ctx context.Context, s *server.Service, p *decision) (accepted, error) {
 	defer c.settle(s)
-	result, err := s.Accept(ctx, p.Session, c.selection(p), p.AnyBranch)
+	sel := c.selection(p)
+	if err := c.mayAccept(s, p.Session, sel); err != nil {
+		return accepted{}, err
+	}
+	result, err := s.Accept(ctx, p.Session, sel, p.AnyBranch)
 	return accepted{result, c.placeHunks(result.Hunks, c.docs.byName())}, err
 }
 
@@ -83,7 +87,12 @@ type rejected struct {
 
 func (c *connection) reject(_ context.Context, s *server.Service, p *decision) (rejected, error) {
 	defer c.settle(s)
+	before := c.board.current.Load()
 	hunks, err := s.Reject(p.Session, c.selection(p), p.Reason)
+	// A hunk in conflict was not in the view, so no check saw it.
+	if i := slices.IndexFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StatePending }); i >= 0 {
+		c.doubt(before, hunks[i].ID)
+	}
 	return rejected{c.placeHunks(hunks, c.docs.byName())}, err
 }
 
@@ -93,6 +102,9 @@ type undone struct {
 
 func (c *connection) undo(ctx context.Context, s *server.Service, p *server.Undo) (undone, error) {
 	defer c.settle(s)
+	if err := c.mayUndo(s, p); err != nil {
+		return undone{}, err
+	}
 	accepts, err := s.Undo(ctx, *p)
 	return undone{accepts}, err
 }

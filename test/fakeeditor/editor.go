@@ -4,6 +4,7 @@ package fakeeditor
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -30,18 +31,24 @@ type Options struct {
 	Panel    bool
 	// Skips answers "applied" to edits without making them. Complains makes them, late, and answers with an error.
 	Skips, Complains bool
+	// Picks is the button that it presses in a dialogue. It dismisses those that have no such button.
+	Picks string
 }
 
-// An Editor is connected until its test ends. It dismisses every dialogue.
+// An Editor is connected until its test ends.
 type Editor struct {
 	p       *harness.Project
 	options Options
 	conn    jsonrpc2.Conn
+	in      io.WriteCloser
+	wait    func() error
 
 	mu       sync.Mutex
 	texts    map[uri.URI]string
 	versions map[uri.URI]int
 	heard    map[string][]string
+	held     []Object // changes that are made and not sent yet
+	onEvent  func(params string)
 }
 
 // A Position is a line and a UTF-16 column, both from 0.
@@ -70,9 +77,9 @@ func Start(p *harness.Project, o Options) *Editor {
 	out, err := cmd.StdoutPipe()
 	e.must(err)
 	e.must(cmd.Start())
+	e.in, e.wait = in, sync.OnceValue(cmd.Wait)
 	p.T.Cleanup(func() {
-		_ = in.Close()
-		if err := cmd.Wait(); err != nil || p.T.Failed() {
+		if err := e.Quit(); err != nil || p.T.Failed() {
 			p.T.Errorf("the server ended with %v, and said %s", err, e.Heard("window/showMessage"))
 		}
 	})
@@ -87,6 +94,26 @@ func Start(p *harness.Project, o Options) *Editor {
 	}}, nil)
 	e.Notify("initialized", Object{})
 	return e
+}
+
+// Quit closes the connection, and waits for the server to end.
+func (e *Editor) Quit() error {
+	_ = e.in.Close() // it may be closed already
+	return e.wait()
+}
+
+// Send frames any text as a message. It must not meet another message on its way.
+func (e *Editor) Send(body string) {
+	e.p.T.Helper()
+	_, err := fmt.Fprintf(e.in, "Content-Length: %d\r\n\r\n%s", len(body), body)
+	e.must(err)
+}
+
+// OnEvent has each emend/event passed on as it arrives.
+func (e *Editor) OnEvent(hear func(params string)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.onEvent = hear
 }
 
 func (e *Editor) must(err error) {
@@ -126,7 +153,7 @@ func (e *Editor) Open(name string) {
 	text := e.p.Read(name)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.texts[e.URI(name)] = text
+	e.texts[e.URI(name)], e.versions[e.URI(name)] = text, 0
 	e.Notify("textDocument/didOpen", Object{"textDocument": Object{"uri": e.URI(name), "languageId": "text", "version": 0, "text": text}})
 }
 
@@ -140,16 +167,43 @@ func (e *Editor) Text(name string) string {
 // Type inserts text.
 func (e *Editor) Type(name string, at Position, text string) { e.replace(e.URI(name), at, at, text) }
 
+// TypeUnsent inserts text, and holds the change back until the next one or the next edit, as Neovim does for a moment.
+// Like Neovim, the editor skips an edit to an older version, except to version 0, and still answers "applied".
+func (e *Editor) TypeUnsent(name string, at Position, text string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.change(e.URI(name), at, at, text)
+}
+
 func (e *Editor) replace(u uri.URI, start, end Position, text string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.change(u, start, end, text)
+	e.flush()
+}
+
+func (e *Editor) change(u uri.URI, start, end Position, text string) {
 	old := e.texts[u]
 	e.texts[u] = old[:offset(old, start)] + text + old[offset(old, end):]
 	e.versions[u]++
-	e.Notify("textDocument/didChange", Object{
+	e.held = append(e.held, Object{
 		"textDocument":   Object{"uri": u, "version": e.versions[u]},
 		"contentChanges": []Object{{"range": Object{"start": start, "end": end}, "text": text}},
 	})
+}
+
+// Flush sends the changes that are held back.
+func (e *Editor) Flush() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.flush()
+}
+
+func (e *Editor) flush() {
+	for _, params := range e.held {
+		e.Notify("textDocument/didChange", params)
+	}
+	e.held = nil
 }
 
 func offset(text string, p Position) (at int) {
@@ -183,6 +237,16 @@ func (e *Editor) Choose(name string, line int, title string) error {
 	return e.Call("workspace/executeCommand", chosen[0].Command, nil)
 }
 
+// Diagnostics returns the last diagnostics that the server published for a file, as JSON.
+func (e *Editor) Diagnostics(name string) string {
+	for _, params := range slices.Backward(e.Heard("textDocument/publishDiagnostics")) {
+		if strings.Contains(params, `"`+string(e.URI(name))+`"`) {
+			return params
+		}
+	}
+	return ""
+}
+
 // Heard returns the parameters of each message with this method that the server has sent.
 func (e *Editor) Heard(method string) []string {
 	e.mu.Lock()
@@ -201,15 +265,34 @@ func (e *Editor) Await(method, text string) {
 func (e *Editor) handle(ctx context.Context, r *jsonrpc2.Request) (any, error) {
 	e.mu.Lock()
 	e.heard[strings.Clone(r.Method())] = append(e.heard[r.Method()], string(r.Params()))
+	hear := e.onEvent
 	e.mu.Unlock()
-	if r.Method() != "workspace/applyEdit" {
-		return nil, nil
+	switch r.Method() {
+	case "emend/event":
+		if hear != nil {
+			hear(string(r.Params()))
+		}
+	case "window/showMessageRequest":
+		if strings.Contains(string(r.Params()), `{"title":"`+e.options.Picks+`"}`) {
+			return Object{"title": e.options.Picks}, nil
+		}
+	case "window/showDocument":
+		return Object{"success": true}, nil
+	case "workspace/applyEdit":
+		return e.applyEdit(ctx, r)
 	}
+	return nil, nil
+}
+
+func (e *Editor) applyEdit(ctx context.Context, r *jsonrpc2.Request) (any, error) {
 	var p struct {
 		Edit struct {
 			DocumentChanges []struct {
-				TextDocument struct{ URI uri.URI }
-				Edits        []struct {
+				TextDocument struct {
+					URI     uri.URI
+					Version int
+				}
+				Edits []struct {
 					Range   struct{ Start, End Position }
 					NewText string
 				}
@@ -220,9 +303,15 @@ func (e *Editor) handle(ctx context.Context, r *jsonrpc2.Request) (any, error) {
 		return nil, jsonrpc2.ErrInvalidParams
 	}
 	apply := func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		defer e.flush()
 		change := p.Edit.DocumentChanges[0]
+		if sent := change.TextDocument; sent.Version != 0 && sent.Version != e.versions[sent.URI] {
+			return
+		}
 		for _, edit := range slices.Backward(change.Edits) {
-			e.replace(change.TextDocument.URI, edit.Range.Start, edit.Range.End, edit.NewText)
+			e.change(change.TextDocument.URI, edit.Range.Start, edit.Range.End, edit.NewText)
 		}
 	}
 	switch {

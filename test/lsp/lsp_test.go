@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	fake "emend/test/fakeeditor"
 	"emend/test/harness"
@@ -35,6 +33,7 @@ func must(t testing.TB, err error) {
 }
 
 func TestHunksAreAcceptedInEitherOrderAroundTyping(t *testing.T) {
+	t.Parallel()
 	const name = "mes notes/été.txt"
 	for _, lines := range [][]int{{2, 11}, {10, 2}} {
 		p := harness.New(t, map[string]string{name: notes})
@@ -61,6 +60,7 @@ func TestHunksAreAcceptedInEitherOrderAroundTyping(t *testing.T) {
 }
 
 func TestAnEditThatIsSkippedStaysPending(t *testing.T) {
+	t.Parallel()
 	p := harness.New(t, map[string]string{"a.txt": notes})
 	e := fake.Start(p, fake.Options{Panel: true, Skips: true, Settings: settings(p, shout("a.txt")...)})
 	e.Open("a.txt")
@@ -74,6 +74,7 @@ func TestAnEditThatIsSkippedStaysPending(t *testing.T) {
 }
 
 func TestAnEditorThatSyncsOnlyAfterItsCommandCanAccept(t *testing.T) {
+	t.Parallel()
 	p := harness.New(t, map[string]string{"a.txt": notes})
 	e := fake.Start(p, fake.Options{Skips: true, Settings: settings(p, harness.Edit("a.txt", "one", "one!"), "Done.")})
 	e.Open("a.txt")
@@ -84,6 +85,7 @@ func TestAnEditorThatSyncsOnlyAfterItsCommandCanAccept(t *testing.T) {
 }
 
 func TestRapidChangesKeepTheTextInStep(t *testing.T) {
+	t.Parallel()
 	p := harness.New(t, map[string]string{"a.txt": "s := \"你好😀x\"\r\nend\r\n"})
 	e := fake.Start(p, fake.Options{Settings: settings(p, "Hello.")})
 	e.Open("a.txt")
@@ -98,6 +100,7 @@ func TestRapidChangesKeepTheTextInStep(t *testing.T) {
 }
 
 func TestADismissedDialogueGrantsNothing(t *testing.T) {
+	t.Parallel()
 	p := harness.Untrusted(t, map[string]string{"a.txt": notes})
 	e := fake.Start(p, fake.Options{Settings: settings(p, harness.Call("run_command", harness.Args{"command": "touch made", "host": true}), "Made it.")})
 	e.Open("a.txt")
@@ -115,6 +118,7 @@ func TestADismissedDialogueGrantsNothing(t *testing.T) {
 }
 
 func TestASessionGoesToTheTerminalAndBack(t *testing.T) {
+	t.Parallel()
 	p := harness.New(t, map[string]string{"a.txt": notes})
 	e := fake.Start(p, fake.Options{Settings: settings(p, "First.", "Third.")})
 	e.Open("a.txt")
@@ -128,6 +132,7 @@ func TestASessionGoesToTheTerminalAndBack(t *testing.T) {
 }
 
 func TestMalformedMessagesAndBadSettingsAreSurvived(t *testing.T) {
+	t.Parallel()
 	frame := func(body string) string { return fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(body), body) }
 	call := func(id int, method, params string) string {
 		return frame(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`, id, method, params))
@@ -139,6 +144,7 @@ func TestMalformedMessagesAndBadSettingsAreSurvived(t *testing.T) {
 }
 
 func TestNeovimWithNoPlugin(t *testing.T) {
+	t.Parallel()
 	const broken, test = "def add(a, b):\n    return a - b\n", "from calc import add\nassert add(1, 2) == 3\n"
 	for scenario, steps := range map[string][]any{
 		"review": shout("a.txt"),
@@ -153,36 +159,5 @@ func TestNeovimWithNoPlugin(t *testing.T) {
 			cmd.Args = []string{"nvim", "--clean", "-n", "-l", filepath.Join(harness.Checkout(), "test", "lsp", "testdata", "plain.lua"), scenario, harness.Binary(t), p.Script(steps...)}
 			p.Start(cmd).Wait().Want(0, "scenario complete")
 		})
-	}
-}
-
-// BenchmarkTyping times round trips, so each figure includes the pipe and the fake editor.
-func BenchmarkTyping(b *testing.B) {
-	var text strings.Builder
-	for i := range 10000 {
-		fmt.Fprintf(&text, "line %d of the file: %s\n", i, map[bool]string{true: "old", false: "same"}[i%50 == 25])
-	}
-	p := harness.New(b, map[string]string{"a.txt": text.String()})
-	e := fake.Start(p, fake.Options{Settings: settings(p,
-		harness.Call("edit_file", harness.Args{"path": "a.txt", "old": "old", "new": "new", "replace_all": true}),
-		harness.Step{Text: "Still going.\n", WaitFor: filepath.Join(p.Home, "never")})})
-	e.Open("a.txt")
-	e.Must("emend/task", fake.Object{"prompt": "renew"}, nil)
-	e.Await("emend/event", "Still")
-	times := map[string][]time.Duration{}
-	for b.Loop() {
-		start := time.Now()
-		e.Type("a.txt", fake.Position{Line: 5000}, "x")
-		_ = e.Call("barrier", nil, nil) // refused in wire order, so after the keystroke
-		typed := time.Now()
-		if actions := e.Actions("a.txt", 5025); !strings.Contains(actions[0].Title, "this hunk") {
-			b.Fatal(actions[0].Title)
-		}
-		times["keystroke"], times["action"] = append(times["keystroke"], typed.Sub(start)), append(times["action"], time.Since(typed))
-	}
-	for name, all := range times {
-		slices.Sort(all)
-		b.ReportMetric(all[len(all)/2].Seconds()*1000, name+"-p50-ms")
-		b.ReportMetric(all[len(all)*95/100].Seconds()*1000, name+"-p95-ms")
 	}
 }

@@ -25,6 +25,8 @@ const lengthHeader = "content-length:"
 type Stream struct {
 	// Refused, if set, hears of each message that was answered with an error in place of being delivered.
 	Refused func(error)
+	// Dropped, if set, gets all or the two ends of whatever was skipped, before any later message is delivered.
+	Dropped func(remains []byte)
 	// Ending, if set, runs when the input has ended and answers can still be written.
 	Ending func()
 
@@ -67,6 +69,7 @@ func (s *Stream) Read(ctx context.Context) (jsonrpc2.Message, int64, error) {
 		default:
 			s.refuse(ctx, jsonrpc2.ID{}, jsonrpc2.ParseError, "the message is not valid JSON")
 		}
+		s.drop(body)
 	}
 }
 
@@ -81,13 +84,15 @@ func (s *Stream) frame(ctx context.Context) ([]byte, error) {
 		}
 	}
 	for {
-		line, whole, err := s.line()
+		raw, whole, err := s.line()
 		if err != nil {
 			return nil, err
 		}
+		line := bytes.ToLower(raw)
 		switch at := bytes.LastIndex(line, []byte(lengthHeader)); {
 		case at >= 0:
 			if at > 0 || !whole {
+				s.drop(raw)
 				fault("stray text came before a Content-Length header")
 			}
 			if length, err = strconv.ParseInt(string(bytes.TrimSpace(line[at+len(lengthHeader):])), 10, 64); err != nil || length < 0 {
@@ -97,10 +102,12 @@ func (s *Stream) frame(ctx context.Context) ([]byte, error) {
 		case len(line) > 0 && whole && isHeader(line):
 			headers = true
 		case len(line) > 0:
+			s.drop(raw)
 			fault("a message must start with headers, such as Content-Length: 52")
 		case length > MaxMessage:
 			start, _ := s.in.Peek(s.in.Buffered()) // never waits for a body that may not come
 			s.refuse(ctx, requestID(start), jsonrpc2.InvalidRequest, fmt.Sprintf("a message of %d bytes is over the limit of 64 MB, and was dropped", length))
+			s.drop(s.skip(length))
 			length, headers, s.lost = -1, false, true
 		case length >= 0:
 			s.lost = false
@@ -113,17 +120,46 @@ func (s *Stream) frame(ctx context.Context) ([]byte, error) {
 	}
 }
 
-// line returns the end of the next line in lower case, and whether that is all of it.
-func (s *Stream) line() (end []byte, whole bool, err error) {
-	const keep = 1024
-	for whole = true; ; {
+// ends keeps the start and the end of a text. A message has its names there, on either side of its bulk.
+type ends []byte
+
+const endSize = 8 << 10
+
+func (e ends) add(part []byte) ends {
+	if e = append(e, part...); len(e) > 2*endSize {
+		e = append(e[:endSize], e[len(e)-endSize:]...)
+	}
+	return e
+}
+
+// line returns the ends of the next line, and whether they are all of it.
+func (s *Stream) line() (kept ends, whole bool, err error) {
+	for size := 0; ; {
 		part, err := s.in.ReadSlice('\n')
-		whole = whole && len(end)+len(part) <= keep
-		end = append(end, part[max(0, len(part)-keep):]...)
-		end = end[max(0, len(end)-keep):]
+		kept, size = kept.add(part), size+len(part)
 		if !errors.Is(err, bufio.ErrBufferFull) {
-			return bytes.ToLower(bytes.TrimRight(end, "\r\n")), whole, err
+			return bytes.TrimRight(kept, "\r\n"), size == len(kept), err
 		}
+	}
+}
+
+// skip passes over a body. It stops short at a line break, which may belong to the next header if the length was wrong.
+func (s *Stream) skip(length int64) (kept ends) {
+	for length > 0 {
+		_, err := s.in.Peek(1)
+		part, _ := s.in.Peek(int(min(length, int64(s.in.Buffered()))))
+		if err != nil || bytes.IndexByte(part, '\n') >= 0 {
+			break
+		}
+		kept, length = kept.add(part), length-int64(len(part))
+		_, _ = s.in.Discard(len(part)) // it is buffered
+	}
+	return kept
+}
+
+func (s *Stream) drop(remains []byte) {
+	if s.Dropped != nil {
+		s.Dropped(remains)
 	}
 }
 
