@@ -134,7 +134,7 @@ func (t *Turn) consent(ctx context.Context, name, command string) string {
 		Options:  []session.Option{{Answer: session.Once, Label: "Allow once"}, {Answer: session.Always, Label: "Allow until its command changes"}},
 	})
 	if d, ok := errors.AsType[*denial](err); ok && d.unattended {
-		t.notice("The MCP server %q of this project was not started: it needs your consent. Run emend in a terminal once to give it.", name)
+		t.notice("The MCP server %q of this project was not started: it needs your consent. Give it with `emend mcp allow NAME`.", name)
 	}
 	if err != nil {
 		return ""

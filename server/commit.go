@@ -51,7 +51,7 @@ func (s *Service) PlanCommit(ctx context.Context, id string, all bool) (*Commit,
 	for _, f := range accepted {
 		files = append(files, f.Path)
 	}
-	if c.Plan, err = git.PlanCommit(ctx, s.root, files, all); err != nil || c.Session == "" {
+	if c.Plan, err = (git.Commits{Root: s.root, Secret: p.workspace.Secret}).Plan(ctx, files, all); err != nil || c.Session == "" {
 		return c, err
 	}
 	accepts, err := p.workspace.Accepts(c.Session)

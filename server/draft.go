@@ -75,21 +75,30 @@ func (s *Service) Preview(id, path string) (before, after string, err error) {
 	return p.workspace.View(log.ID).Preview(path)
 }
 
-// owner picks the session for a selection: the latest whose draft holds all that it names.
+// Owner is Pick for a selection: with no id, it picks the latest session whose draft holds all that sel names.
+func (s *Service) Owner(id string, sel workspace.Selection) (string, error) {
+	if id != "" || len(sel.Hunks)+len(sel.Paths) == 0 {
+		return s.Pick(id, true)
+	}
+	sessions, err := s.Sessions()
+	if err != nil {
+		return "", err
+	}
+	for _, one := range sessions {
+		if one.Pending == 0 {
+			continue
+		}
+		if _, err := s.Diff(one.ID, sel); !errors.Is(err, workspace.ErrNoHunk) {
+			return one.ID, nil
+		}
+	}
+	return s.Pick("", true)
+}
+
 func (s *Service) owner(id string, sel workspace.Selection) (*place, session.Log, error) {
-	if id == "" && len(sel.Hunks)+len(sel.Paths) > 0 {
-		sessions, err := s.Sessions()
-		if err != nil {
-			return nil, session.Log{}, err
-		}
-		for _, one := range sessions {
-			if one.Pending == 0 {
-				continue
-			}
-			if _, err := s.Diff(one.ID, sel); !errors.Is(err, workspace.ErrNoHunk) {
-				return s.session(one.ID, false)
-			}
-		}
+	id, err := s.Owner(id, sel)
+	if err != nil {
+		return nil, session.Log{}, err
 	}
 	return s.session(id, true)
 }
