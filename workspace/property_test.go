@@ -100,6 +100,16 @@ func (s *story) some(states ...string) []workspace.Hunk {
 	return slices.DeleteFunc(s.hunks(), func(h workspace.Hunk) bool { return !slices.Contains(states, h.State) || s.r.IntN(2) == 0 })
 }
 
+// foldable returns the lines that pending hunks replace. If an undo takes those out, the hunks replace them for good.
+func foldable(hunks []workspace.Hunk) (replaced []string) {
+	for _, h := range hunks {
+		if h.State == workspace.StatePending {
+			replaced = append(replaced, h.Old...)
+		}
+	}
+	return replaced
+}
+
 // act does one thing, and returns the lines that it was meant to get rid of.
 func (s *story) act() (name string, dropped []string) {
 	user, hunks := s.user(), s.hunks()
@@ -140,10 +150,11 @@ func (s *story) act() (name string, dropped []string) {
 			s.history = append(s.history, user)
 		}
 		if s.r.IntN(4) == 0 {
+			dropped = foldable(s.hunks())
 			s.undo()
 			equal(s.t, "the user's text after accept and undo", s.user(), user)
 			s.history = nil
-			return "accept and undo", nil
+			return "accept and undo", dropped
 		}
 		for _, h := range chosen {
 			dropped = append(dropped, h.Old...)
@@ -165,12 +176,7 @@ func (s *story) act() (name string, dropped []string) {
 			equal(s.t, "the user's text after a refused undo", s.user(), user)
 		}
 		s.history = nil
-		for _, h := range hunks { // a hunk on top of the undone one is folded into it
-			if h.State == workspace.StatePending {
-				dropped = append(dropped, h.Old...)
-			}
-		}
-		return "undo", dropped
+		return "undo", foldable(hunks)
 	case !open:
 		s.open("f", user)
 		s.history = nil
