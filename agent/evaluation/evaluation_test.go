@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -108,6 +109,23 @@ func TestOnlyLikeRunsHaveDeltas(t *testing.T) {
 	first.Conditions.Start, second.Conditions.Start = "", ""
 	if c := evaluation.Compare(second, first); c.Delta != nil || !strings.Contains(c.Reason, "starting files") {
 		t.Errorf("got %+v", c)
+	}
+}
+
+func TestWhatComesWithAPromptIsPartOfTheRequest(t *testing.T) {
+	with := func(part model.Part) evaluation.Record {
+		input := session.Event{Type: session.Input, Request: true, Message: &model.Message{Parts: []model.Part{{Text: "why?"}, part}}}
+		r, _ := evaluation.Derive(slices.Insert(turn("s", "why?", 0), 1, input), facts)
+		return r
+	}
+	log, image := model.Part{Text: "one log"}, model.Part{Image: &model.Image{Data: []byte("a")}}
+	for _, pair := range [][2]model.Part{{log, {Text: "another log"}}, {image, {Image: &model.Image{Data: []byte("b")}}}} {
+		if c := evaluation.Compare(with(pair[0]), with(pair[1])); c.Reason != "they differ in the request" {
+			t.Errorf("got %+v", c)
+		}
+		if c := evaluation.Compare(with(pair[0]), with(pair[0])); c.Delta == nil {
+			t.Errorf("the same request has no delta: %+v", c)
+		}
 	}
 }
 

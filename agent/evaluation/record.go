@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"emend/agent/model"
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/workspace/text"
@@ -125,6 +126,9 @@ func Derive(events []session.Event, facts Facts) (Record, bool) {
 		if e.Type == session.Steer {
 			requests = append(requests, e.Text)
 		}
+		if e.Type == session.Input && e.Request {
+			requests = append(requests, attached(*e.Message, first.Text)...)
+		}
 		if e.Judgement != nil {
 			r.Conditions.Route = cmp.Or(e.Judgement.Route, r.Conditions.Route)
 		}
@@ -143,6 +147,18 @@ func Derive(events []session.Event, facts Facts) (Record, bool) {
 	}
 	r.Conditions.Request, r.Conditions.Checks = fingerprint(requests...), fingerprint(plan...)
 	return r, true
+}
+
+// attached returns what a request holds besides the typed words: piped input, images or a command's own text.
+func attached(m model.Message, typed string) (parts []string) {
+	for _, p := range m.Parts {
+		if p.Image != nil {
+			parts = append(parts, string(p.Image.Data))
+		} else if p.Text != typed {
+			parts = append(parts, p.Text)
+		}
+	}
+	return parts
 }
 
 func (a *Activity) count(e session.Event) {

@@ -118,6 +118,6 @@ func (a *app) pruneCommand() *cobra.Command {
 			return a.done(append([]git.Checkpoint{}, pruned...), "Deleted %s (--keep %d).", render.Count(len(pruned), "checkpoint"), keep)
 		}),
 	}
-	cmd.Flags().IntVar(&keep, "keep", 5, "keep the newest `N`")
+	cmd.Flags().IntVar(&keep, "keep", git.DefaultKeep, "keep the newest `N`")
 	return cmd
 }

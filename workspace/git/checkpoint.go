@@ -151,6 +151,9 @@ func (c Checkpoints) List(ctx context.Context) ([]Checkpoint, error) {
 	return list, nil
 }
 
+// DefaultKeep is how many checkpoints a user keeps who prunes without giving a number.
+const DefaultKeep = 5
+
 // Prune deletes all but the newest keep checkpoints and returns those it deleted. Git's own gc frees their space.
 func (c Checkpoints) Prune(ctx context.Context, keep int) ([]Checkpoint, error) {
 	if keep < 0 {
