@@ -14,7 +14,8 @@ import (
 
 // selection sorts arguments into hunk ids and paths, and finds the session that they are about.
 func (a *app) selection(s *server.Service, args []string) (id string, sel workspace.Selection, err error) {
-	if id, err = s.Pick(a.session, true); err != nil || len(args) == 0 {
+	if len(args) == 0 {
+		id, err = s.Pick(a.session, true)
 		return id, sel, err
 	}
 	drafts, err := s.Drafts()
@@ -25,10 +26,10 @@ func (a *app) selection(s *server.Service, args []string) (id string, sel worksp
 		if arg == "" {
 			return id, sel, errors.New("an argument is empty; name a hunk's id or a path")
 		}
-		owner := slices.IndexFunc(drafts, func(d server.Draft) bool {
+		isHunk := slices.ContainsFunc(drafts, func(d server.Draft) bool {
 			return slices.ContainsFunc(d.Hunks, func(h workspace.Hunk) bool { return h.ID == arg })
 		})
-		if owner < 0 {
+		if !isHunk {
 			rel, err := workspacePath(s.Root(), arg)
 			if err != nil {
 				return id, sel, err
@@ -36,12 +37,10 @@ func (a *app) selection(s *server.Service, args []string) (id string, sel worksp
 			sel.Paths = append(sel.Paths, rel)
 			continue
 		}
-		if a.session == "" && len(sel.Hunks) == 0 {
-			id = drafts[owner].Session
-		}
 		sel.Hunks = append(sel.Hunks, arg)
 	}
-	return id, sel, nil
+	id, err = s.Owner(a.session, sel)
+	return id, sel, err
 }
 
 // workspacePath reads a path from where the user stands or, if that leads outside the workspace, from its root.

@@ -42,6 +42,11 @@ func TestCommit(t *testing.T) {
 	p.Run("commit", "--all", "--yes", "--no-trailer").Want(0, "not from this session")
 	lacks(t, git("show"), "Emend-Session")
 	same(t, "git's status", git("status", "--porcelain"), "")
+
+	p.Write(map[string]string{".env": "TOKEN=hush\n", "new.txt": "n\n"})
+	lacks(t, p.Run("commit", "--all").Want(2, ".env is left out").Stderr, "hush")
+	p.Run("commit", "--all", "--yes").Want(0)
+	same(t, "what is left", git("status", "--porcelain"), "?? .env\n")
 }
 
 func TestCheckpoints(t *testing.T) {

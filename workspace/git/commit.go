@@ -56,11 +56,6 @@ type Commits struct {
 	Secret func(rel string) bool
 }
 
-// PlanCommit is Plan for a workspace in which no file is secret.
-func PlanCommit(ctx context.Context, root string, files []string, all bool) (*Plan, error) {
-	return Commits{Root: root}.Plan(ctx, files, all)
-}
-
 // Plan works out the commit of the given workspace-relative files as they are on disk, or with all, of every change
 // under Root. It leaves the index alone.
 func (r Commits) Plan(ctx context.Context, files []string, all bool) (*Plan, error) {

@@ -149,7 +149,7 @@ func TestCommitTakesOnlyTheNamedFiles(t *testing.T) {
 			dir := layout(t)
 			identify(t)
 			testenv.Write(t, dir, files{"a": "A", "b": "the user's", ":né w*": "n", ":né wer": "the user's"})
-			plan, err := git.PlanCommit(t.Context(), dir, []string{"a", ":né w*", "made and removed"}, false)
+			plan, err := (git.Commits{Root: dir}).Plan(t.Context(), []string{"a", ":né w*", "made and removed"}, false)
 			must(t, err)
 			equal(t, "planned files", len(plan.Files), 2)
 			equal(t, "staged by planning", testenv.Git(t, dir, "diff", "--cached"), "")
@@ -160,7 +160,7 @@ func TestCommitTakesOnlyTheNamedFiles(t *testing.T) {
 			equal(t, "staged afterwards", testenv.Git(t, dir, "diff", "--cached"), "")
 
 			must(t, os.Remove(filepath.Join(dir, "a")))
-			plan, err = git.PlanCommit(t.Context(), dir, []string{"a"}, true)
+			plan, err = (git.Commits{Root: dir}).Plan(t.Context(), []string{"a"}, true)
 			must(t, err)
 			equal(t, "with all", plan.Files[:2], []git.PlannedFile{{Path: ":né wer", Status: "added"}, {Path: "a", Status: "deleted", Named: true}})
 			_, err = plan.Commit(t.Context(), "Rest", nil, nil)
@@ -194,14 +194,14 @@ func TestCommitRefusals(t *testing.T) {
 	testenv.Write(t, dir, files{"top": "changed", ".git/info/exclude": "*.log\n", "x.log": "", "lib/a": "changed"})
 	refuses := func(want error, names ...string) {
 		t.Helper()
-		if _, err := git.PlanCommit(t.Context(), dir, names, false); !errors.Is(err, want) {
+		if _, err := (git.Commits{Root: dir}).Plan(t.Context(), names, false); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}
 	refuses(git.ErrNoIdentity, "top")
 	identify(t)
 	refuses(git.ErrNothingToCommit, "x.log", "lib/a")
-	plan, err := git.PlanCommit(t.Context(), dir, []string{"top", "x.log", "lib/a"}, false)
+	plan, err := (git.Commits{Root: dir}).Plan(t.Context(), []string{"top", "x.log", "lib/a"}, false)
 	must(t, err)
 	equal(t, "skipped", plan.Skipped, []git.Skipped{
 		{Path: "lib/a", Reason: "belongs to the repository in lib, so commit it there"}, {Path: "x.log", Reason: "is ignored by git"},
@@ -223,7 +223,7 @@ func TestCommitRunsHooksAndFilters(t *testing.T) {
 	testenv.Write(t, dir, files{"a": "changed", ".git/info/attributes": "a filter=up\n"})
 	script(t, dir, ".git/hooks/pre-commit", "echo stamp > stamp; git add stamp; echo lint says no; test -e .git/fixed")
 	index := testenv.Read(t, dir, ".git/index")
-	plan, err := git.PlanCommit(t.Context(), dir, []string{"a"}, false)
+	plan, err := (git.Commits{Root: dir}).Plan(t.Context(), []string{"a"}, false)
 	must(t, err)
 	if _, err := plan.Commit(t.Context(), "m", nil, nil); err == nil || !strings.Contains(err.Error(), "lint says no") {
 		t.Fatalf("want the hook's words, got %v", err)
