@@ -83,6 +83,7 @@ func TestVSCodeScreenshots(t *testing.T) {
 			w.see("panel body." + look[1])
 			w.gone(".quick-input-widget")
 			w.click(vscodePrompt)
+			w.see(vscodeText(".review-widget", "item.quantity"), vscodeText(".review-widget", "ValueError"), ".codelens-decoration a")
 			w.do("screenshot", look[2])
 		}
 	})

@@ -94,6 +94,7 @@ func TestVSCode(t *testing.T) {
 		w.see(vscodeText("panel .said", "Shout in @poem.dat"), vscodeText("panel .plan", "Shout two lines"),
 			vscodeText("panel .card .exact", "echo from-the-host"), vscodeButton("Deny and stop"), status("waiting for you"), vscodePrompt+":focus")
 		w.click(vscodeButton("Allow once"))
+		// A stream's last word is held back, in case it starts a secret.
 		w.see(vscodeText("panel .markdown", "Editing the poem"), status("Emend: working"))
 		w.say("and the ninth")
 		w.see(vscodeText("panel .steer", "and the ninth"))
@@ -102,7 +103,7 @@ func TestVSCode(t *testing.T) {
 
 		w.click(vscodeText(".view-line", "five"))
 		testenv.Write(t, p.Home, map[string]string{"gate": ""})
-		w.see("panel .end[data-status=done]", "panel .verdict[data-state=passed]", vscodeText("panel footer", " out"), thread("+SECOND"), thread("+NINTH ``` <b>"), status("2 hunks"))
+		w.see("panel .end[data-status=done]", "panel .verdict[data-state=passed]", vscodeText("panel footer", " out"), thread("+ SECOND"), thread("+ NINTH ``` <b>"), status("2 hunks"))
 		w.see(editorFocused, status("Ln 5, Col 5"), vscodeText(".view-line", "two"))
 		w.gone(dirty)
 		w.disk("poem.dat", vscodePoem)
@@ -134,16 +135,16 @@ func TestVSCode(t *testing.T) {
 		w.press("Control+Alt+y")
 		accepted := "mine\n" + strings.Replace(vscodePoem, "two", "SECOND", 1)
 		w.disk("poem.dat", accepted)
-		w.gone(thread("+SECOND"), dirty)
+		w.gone(thread("+ SECOND"), dirty)
 		w.see(status("1 hunk"))
-		w.click(thread("+NINTH") + " [aria-label^='Reject Hunk']")
-		w.gone(thread("+NINTH"))
+		w.click(thread("+ NINTH") + " [aria-label^='Reject Hunk']")
+		w.gone(thread("+ NINTH"))
 		w.see(vscodeText("panel .note", "Rejected 1 hunk in poem.dat"))
 		w.disk("poem.dat", accepted)
 		w.click(vscodeText(".view-line", "five"))
 		w.press("Control+Alt+u")
 		w.disk("poem.dat", "mine\n"+vscodePoem)
-		w.see(thread("+SECOND"))
+		w.see(thread("+ SECOND"))
 	})
 
 	w.part("shows a conflict, and leaves unsaved work unsaved", func(*testing.T) {
@@ -174,6 +175,9 @@ func TestVSCode(t *testing.T) {
 		w.crash()
 		w.see(thread(`1, "b"`), vscodeText("panel .file", "data.json"))
 		w.do("load", "folder", p.Dir)
+		w.see(status("1 hunk"))
+		w.do("command", "Emend: Next Hunk")
+		w.click(status("1 hunk"))
 		w.see(thread(`1, "b"`), vscodeText("panel .said", "Fix this problem"))
 		w.click(vscodeButton("Compare data.json"))
 		w.see(vscodeText(".monaco-diff-editor .modified .view-line", `1, "b"`))

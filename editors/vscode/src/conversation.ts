@@ -39,6 +39,13 @@ export class Conversation {
       this.follow().catch(() => undefined); // refresh reports what is wrong
       void this.refresh();
     });
+    const first = server.onDidChange(() => {
+      if (!server.state.sessionsStamp) return;
+      first.dispose();
+      // A window opens on what waits for review, even if it was closed before it could remember its session.
+      const waiting = server.state.drafts.map((draft) => draft.session);
+      if (waiting[0] && !this.running && !waiting.includes(this.session ?? "")) this.open(waiting[0]).catch(() => undefined);
+    });
     server.onDidChange(() => {
       // The state changes with every keystroke above a hunk, and the lists only with this much of it.
       const outline = JSON.stringify([server.state.sessionsStamp, server.state.running, server.state.drafts.map((draft) => [draft.session, draft.hunks.length])]);

@@ -58,7 +58,10 @@ export async function pickSession(conversation: Conversation, opened: () => unkn
   };
   const listener = conversation.onDidChange(fill);
   picker.placeholder = conversation.sessions.length > 0 ? "Open a session" : "This folder has no session yet";
-  picker.onDidHide(() => vscode.Disposable.from(listener, picker).dispose());
+  picker.onDidHide(() => {
+    listener.dispose();
+    picker.dispose();
+  });
   picker.onDidAccept(() => {
     const [item] = picker.selectedItems;
     picker.hide();

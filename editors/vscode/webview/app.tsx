@@ -45,7 +45,7 @@ function Footer({ status: { sandbox, sandboxError, spend, context, window } }: {
       {(sandbox?.name || sandboxError) && <span class={confined ? "aside" : "aside warn"} title={about}>{confined ? `${sandbox.name} sandbox` : "no sandbox"}</span>}
       <span class="gap" />
       {spend && spend.usage.input > 0 && <span class="name" title="This session's tokens and cost">{spent(spend)}</span>}
-      {context && window ? <span class="aside" title={`The conversation fills ${tokens(context)} of ${tokens(window)} tokens`}>{Math.ceil((100 * context) / window)}% full</span> : null}
+      {context && window ? <span class="aside" title={`The conversation fills ${tokens(context)} of ${tokens(window)} tokens`}>· {Math.ceil((100 * context) / window)}% full</span> : null}
     </footer>
   );
 }

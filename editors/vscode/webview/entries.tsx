@@ -36,11 +36,11 @@ function Fold({ summary, children }: { summary: ComponentChildren; children: Com
   );
 }
 
-function StepRow({ step: { call, outcome, exit, output, added, removed } }: { step: Step }): VNode {
+function StepRow({ step: { call, outcome, asking, exit, output, added, removed } }: { step: Step }): VNode {
   const fine = outcome === "ok" || outcome === "passed" || outcome === "compared";
   const ending = exit?.ended ?? (exit?.code ? `exit ${exit.code}` : fine ? "" : outcome === "unknown" ? "outcome unknown" : outcome?.replaceAll("_", " "));
   const failed = outcome === "failed" || (outcome === "ok" && Boolean(exit?.code));
-  const icon = !outcome ? "loading" : (tools[call.tool ?? ""] ?? effects[call.effect ?? ""] ?? (call.command ? "terminal" : "tools"));
+  const icon = !outcome ? (asking ? "watch" : "loading") : (tools[call.tool ?? ""] ?? effects[call.effect ?? ""] ?? (call.command ? "terminal" : "tools"));
   const title = call.title || call.tool;
   const summary = (
     <>
@@ -53,7 +53,7 @@ function StepRow({ step: { call, outcome, exit, output, added, removed } }: { st
   return (
     <>
       <Fold summary={summary}>
-        {call.where && <p class="aside">Ran {call.where}</p>}
+        {call.where && exit && <p class="aside">Ran {call.where}</p>}
         <pre class="output" tabIndex={0}>{(call.command ? `$ ${call.command}\n` : "") + output || "No output"}</pre>
       </Fold>
       {!outcome && output && <pre class="tail">{output.trimEnd().split("\n").slice(-3).join("\n")}</pre>}

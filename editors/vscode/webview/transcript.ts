@@ -10,6 +10,8 @@ export interface Step {
   call: Call;
   /** Absent while it runs. */
   outcome?: string;
+  /** It waits for the user's answer, and has not started. */
+  asking?: boolean;
   exit?: Exit;
   output: string;
   added?: number;
@@ -33,7 +35,7 @@ export class Transcript {
   todos: Todo[] = [];
 
   private readonly places = new Map<string, number>();
-  private readonly asked = new Map<string, string>();
+  private readonly asked = new Map<string, Call>();
   private agent = "";
   private lastMessage?: number;
 
@@ -82,11 +84,13 @@ export class Transcript {
       case "check_finished":
         return this.check(event);
       case "approval_requested":
-        if (event.approval) this.asked.set(event.approval.id, event.approval.call.title ?? "");
-        return;
+        if (event.approval) this.asked.set(event.approval.id, event.approval.call);
+        return this.markAsking({ ...event, call: event.approval?.call }, true);
       case "approval_answered": {
         const { id = "", answer = "", reason } = event.answer ?? {};
-        return this.note("shield", `${answers[answer] ?? answer}: ${this.asked.get(id) ?? ""}${reason ? ` (${reason})` : ""}`);
+        const call = this.asked.get(id);
+        this.markAsking({ ...event, call }, false);
+        return this.note("shield", `${answers[answer] ?? answer}: ${call?.title ?? ""}${reason ? ` (${reason})` : ""}`);
       }
       case "todo":
         this.todos = event.todos ?? [];
@@ -142,6 +146,10 @@ export class Transcript {
   private step(event: Event, change: Partial<Step>): void {
     const before = this.stepOf(event);
     if (event.call) this.put(`step ${event.call.id}`, { kind: "step", output: "", ...before, ...change, call: { ...before?.call, ...event.call } });
+  }
+
+  private markAsking(event: Event, asking: boolean): void {
+    if (this.stepOf(event)) this.step(event, { asking });
   }
 
   private enter(agent: string): void {

@@ -21,8 +21,10 @@ function label(hunk: Hunk): string {
 }
 
 /** The hunk's text in a fence that nothing in it can close. A conflict's old lines are no longer in the file. */
-function body(hunk: Hunk): string {
-  const lines = [...(hunk.state === "conflict" ? hunk.old : []).map((line) => `-${line}`), ...hunk.new.map((line) => `+${line}`)];
+function body(hunk: Hunk, tabSize: number): string {
+  // The gap after the sign brings the text about under the editor's own.
+  const signed = (sign: string) => (line: string) => `${sign}    ${line.replace(/^\t+/, (tabs) => " ".repeat(tabs.length * tabSize))}`;
+  const lines = [...(hunk.state === "conflict" ? hunk.old : []).map(signed("-")), ...hunk.new.map(signed("+"))];
   const text = lines.slice(0, shownLines).join("\n");
   const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
   const rest = lines.length > shownLines ? `\n\nThe diff editor has the other ${count(lines.length - shownLines, "line")}.` : "";
@@ -53,6 +55,9 @@ export class InlineReview implements vscode.Disposable {
       borderColor: new vscode.ThemeColor("editorGutter.deletedBackground"),
       borderStyle: "solid",
       borderWidth: "0 0 0 2px",
+      outlineColor: new vscode.ThemeColor("diffEditor.removedTextBorder"),
+      outlineStyle: "dashed",
+      outlineWidth: "1px",
     }),
     conflict: wholeLines("merge.commonContentBackground", "editorOverviewRuler.warningForeground"),
     inserted: vscode.window.createTextEditorDecorationType({ overviewRulerColor: new vscode.ThemeColor("editorOverviewRuler.addedForeground"), overviewRulerLane: vscode.OverviewRulerLane.Left }),
@@ -67,6 +72,11 @@ export class InlineReview implements vscode.Disposable {
       vscode.window.onDidChangeVisibleTextEditors(draw),
       vscode.window.onDidChangeTextEditorVisibleRanges(draw),
       vscode.workspace.onDidChangeConfiguration(draw),
+      // A thread keeps the colours of the theme that it was made in.
+      vscode.window.onDidChangeActiveColorTheme(() => {
+        this.keep(new Set());
+        this.draw();
+      }),
     ];
   }
 
@@ -86,6 +96,10 @@ export class InlineReview implements vscode.Disposable {
       this.decorate(editor, pending);
       threaded.forEach((one) => this.place(editor, one));
     }
+    this.keep(wanted);
+  }
+
+  private keep(wanted: Set<string>): void {
     for (const [id, { thread }] of this.threads) {
       if (wanted.has(id)) continue;
       thread.dispose();
@@ -122,14 +136,14 @@ export class InlineReview implements vscode.Disposable {
       this.threads.set(key(pending), entry);
     }
     const { thread } = entry;
-    const text = body(hunk);
+    const text = body(hunk, Number(editor.options.tabSize));
     entry.pending = pending;
     if (!thread.range?.isEqual(range)) thread.range = range;
     if (entry.drawn === label(hunk) + text) return;
     entry.drawn = label(hunk) + text;
     thread.label = label(hunk);
     thread.contextValue = hunk.state;
-    thread.comments = [{ author: { name: "" }, body: new vscode.MarkdownString(text), mode: vscode.CommentMode.Preview }];
+    thread.comments = [{ author: { name: "Emend" }, body: new vscode.MarkdownString(text), mode: vscode.CommentMode.Preview }];
   }
 
   dispose(): void {
