@@ -53,7 +53,7 @@ lint:
 	shellcheck .ci/run test/bench/install-peers $$(git ls-files '*.sh')
 
 vet-all:
-	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit; done
+	for os in linux darwin windows; do GOOS=$$os go vet -trimpath ./... || exit; done
 
 bench: build
 	go test -run '^$$' -bench . -timeout 60m -p 1 $(OTHER_TESTS)
