@@ -22,6 +22,7 @@ type menu struct {
 	now         *snapshot
 	doc         document
 	first, last int // the lines of the request, from 0
+	inFile      []spot
 	actions     []protocol.CodeAction
 	offered     []string // the sessions whose whole draft is on the menu
 }
@@ -47,7 +48,7 @@ func (c *connection) codeActions(_ context.Context, p *protocol.CodeActionParams
 	if m.last > m.first && p.Range.End.Character == 0 {
 		m.last--
 	}
-	m.last = max(m.first, m.last)
+	m.last, m.inFile = max(m.first, m.last), c.spots(&now, d)
 	// An editor also asks by itself, to light a bulb, and then gets only what concerns this very place.
 	asked := p.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic
 	if asked && d.rel != "" {
@@ -114,22 +115,18 @@ func subject(q server.Question) string {
 
 // decisions offers the hunks at the cursor, then their file.
 func (m *menu) decisions() {
-	spots := m.spots(m.now, m.doc)
 	for i := range m.now.drafts {
 		d := &m.now.drafts[i]
 		var here []spot
-		inFile := 0
-		for _, s := range spots {
-			if s.draft == d {
-				if inFile++; s.touches(m.first, m.last) {
-					here = append(here, s)
-				}
+		for _, s := range m.inFile {
+			if s.draft == d && s.touches(m.first, m.last) {
+				here = append(here, s)
 			}
 		}
 		if len(here) == 0 {
 			continue
 		}
-		what, sound, all := "this hunk ("+describe(here[0].Hunk)+")", decision{Session: d.Session}, decision{Session: d.Session}
+		what, sound, all := "this hunk ("+describe(*here[0].Hunk)+")", decision{Session: d.Session}, decision{Session: d.Session}
 		if len(here) > 1 {
 			what = "these " + count(len(here), "hunk")
 		}
@@ -144,15 +141,15 @@ func (m *menu) decisions() {
 			m.quick("accept the "+count(len(sound.Hunks), "hunk")+" here not in conflict", "emend.accept", sound)
 		}
 		m.quick("reject "+what, "emend.reject", all)
-		m.file(d, spots)
+		m.file(d)
 		m.draft(d)
 	}
 }
 
 // file and draft name their hunks, so that nothing is accepted that was drafted after the menu opened.
-func (m *menu) file(d *server.Draft, spots []spot) {
+func (m *menu) file(d *server.Draft) {
 	all := decision{Session: d.Session}
-	for _, s := range spots {
+	for _, s := range m.inFile {
 		if s.draft == d {
 			all.Hunks = append(all.Hunks, s.ID)
 		}
@@ -194,11 +191,10 @@ func (m *menu) draft(d *server.Draft) {
 // drafts offers what is not at the cursor, for editors that cannot list hunks or open a file that is not there yet.
 func (m *menu) drafts() {
 	const mostDrafts, mostFiles = 3, 8
-	spots := m.spots(m.now, m.doc)
 	for i := range m.now.drafts[:min(mostDrafts, len(m.now.drafts))] {
 		d := &m.now.drafts[i]
 		if !slices.Contains(m.offered, d.Session) {
-			m.file(d, spots)
+			m.file(d)
 			m.draft(d)
 		}
 		listed := 0
@@ -295,9 +291,11 @@ func (m *menu) tasks(span protocol.Range) {
 	for _, t := range comments[:min(3, len(comments))] {
 		m.comment(t)
 	}
+	if len(comments) > 0 || span.Start == span.End {
+		return
+	}
 	// Helix's cursor is a selection of one character.
-	from, to = rules.Offsets(m.doc.text, span)
-	if len(comments) > 0 || utf8.RuneCountInString(strings.TrimSpace(m.doc.text[from:to])) < 2 {
+	if from, to = rules.Offsets(m.doc.text, span); utf8.RuneCountInString(strings.TrimSpace(m.doc.text[from:to])) < 2 {
 		return
 	}
 	selection := []attachment{{Attachment: server.Attachment{Kind: "selection", Path: m.doc.rel, StartLine: m.first + 1, EndLine: m.last + 1}}}

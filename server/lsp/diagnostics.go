@@ -35,14 +35,14 @@ func diagnostic(span protocol.Range, severity protocol.DiagnosticSeverity, code,
 
 func (c *connection) hunkDiagnostic(now *snapshot, s spot) protocol.Diagnostic {
 	const shown = 6
-	severity, code, headline := protocol.DiagnosticSeverityInformation, codeHunk, "Draft: "+describe(s.Hunk)+" ("+standing(now.verdicts[s.draft.Session])+")"
+	severity, code, headline := protocol.DiagnosticSeverityInformation, codeHunk, "Draft: "+describe(*s.Hunk)+" ("+standing(now.verdicts[s.draft.Session])+")"
 	if s.State == workspace.StateConflict {
-		severity, code, headline = protocol.DiagnosticSeverityWarning, codeConflict, "Conflict with your text, which is kept. The draft would "+describe(s.Hunk)
+		severity, code, headline = protocol.DiagnosticSeverityWarning, codeConflict, "Conflict with your text, which is kept. The draft would "+describe(*s.Hunk)
 	}
 	for _, flag := range s.flags() {
 		severity, headline = protocol.DiagnosticSeverityWarning, headline+". Weakens a test: "+flag
 	}
-	d := diagnostic(c.span(s), severity, code, strings.TrimSuffix(headline+"\n"+patch(s.Hunk, shown), "\n"))
+	d := diagnostic(c.span(s), severity, code, strings.TrimSuffix(headline+"\n"+patch(*s.Hunk, shown), "\n"))
 	d.Data = encode(decision{Session: s.draft.Session, Hunks: []string{s.ID}})
 	return d
 }

@@ -23,7 +23,7 @@ func (c *connection) hover(_ context.Context, p *protocol.HoverParams) (*protoco
 		if line < s.first || line > s.last {
 			continue
 		}
-		notes := []string{"Emend's draft: " + describe(s.Hunk)}
+		notes := []string{"Emend's draft: " + describe(*s.Hunk)}
 		if s.State == workspace.StateConflict {
 			notes = append(notes, "It conflicts with your text, which is kept. Reject it, or take your change back.")
 		}
@@ -35,7 +35,7 @@ func (c *connection) hover(_ context.Context, p *protocol.HoverParams) (*protoco
 		} else {
 			notes = append(notes, "Not verified")
 		}
-		if diff := patch(s.Hunk, shown); diff != "" {
+		if diff := patch(*s.Hunk, shown); diff != "" {
 			parts = append(parts, block("diff", diff))
 		}
 		parts = append(parts, block("text", strings.Join(notes, "\n")))

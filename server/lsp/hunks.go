@@ -15,7 +15,7 @@ import (
 
 // A spot is a hunk that waits for a decision, and the lines of a file on which it is shown.
 type spot struct {
-	workspace.Hunk
+	*workspace.Hunk
 	draft       *server.Draft
 	first, last int // from 0
 }
@@ -27,11 +27,11 @@ func (c *connection) spots(now *snapshot, d document) []spot {
 	var spots []spot
 	lastLine := -1
 	for i := range now.drafts {
-		for _, h := range now.drafts[i].Hunks {
+		for j, h := range now.drafts[i].Hunks {
 			if !waiting(h) || d.rel == "" || h.Path != d.rel && h.From != d.rel {
 				continue
 			}
-			s := spot{Hunk: h, draft: &now.drafts[i]}
+			s := spot{Hunk: &now.drafts[i].Hunks[j], draft: &now.drafts[i]}
 			if h.Kind == "edit" {
 				s.first = max(h.Line-1, 0)
 				s.last = s.first + max(len(h.Old)-1, 0)

@@ -28,7 +28,7 @@ func (c *connection) codeLenses(_ context.Context, p *protocol.CodeLensParams) (
 		one := decision{Session: s.draft.Session, Hunks: []string{s.ID}}
 		what := ""
 		if s.Kind != "edit" {
-			what = ": " + describe(s.Hunk)
+			what = ": " + describe(*s.Hunk)
 		}
 		if s.State == workspace.StateConflict {
 			add(s.first, "Conflict: reject"+what, "emend.reject", one)

@@ -155,6 +155,32 @@ func TestNvimPicksUpATerminalSession(t *testing.T) {
 	n.await("getbufoneline('poem.txt', 2) . getbufvar('poem.txt', '&modified')", "ZWEI0")
 }
 
+func TestNvimHandsASessionToTheTerminalAndBack(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+	ask := harness.Call("run_command", harness.Args{"command": "touch made", "host": true})
+	n := nvimOpen(t, p, nvimSetup(p.Script(ask, "First, in the editor.", harness.Step{Text: "Third, back here.", Expect: "once more"}), nil), "poem.txt")
+	n.ex("Emend")
+	n.see("Say what you want done.")
+	n.write("begin\r")
+	n.see("touch made")
+	follower := p.Start(p.Command("follow"))
+	follower.Await("touch made")
+	p.Run("approve").Want(0)
+	n.see("First, in the editor.")
+	follower.Await("First, in the editor.")
+	n.disk("made", "")
+
+	script := p.Script(harness.Edit("poem.txt", "two", "ZWEI"), "Second, in the terminal.")
+	p.Run("--continue", "--provider", "script", "--script", script, "--no-verify", "go on").Want(0)
+	n.see("❯ go on", "Second, in the terminal.", "ZWEI")
+	n.ex("Emend task once more")
+	n.see("Third, back here.")
+	if turns := harness.Of(p.Events(), "turn_started"); len(turns) != 3 {
+		t.Errorf("the session has %d turns, want 3", len(turns))
+	}
+}
+
 func TestNvimAsksForTrust(t *testing.T) {
 	t.Parallel()
 	p := harness.Untrusted(t, map[string]string{"poem.txt": nvimPoem})
@@ -273,4 +299,7 @@ func TestNvimWithoutThePlugin(t *testing.T) {
 	n.normal("Ggra")
 	n.pick("accept this hunk")
 	n.await("getline('$')", "x = 2")
+	n.ex(`lua vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 0, {{ lnum = 1, col = 0, message = 'x is a poor name' }})`)
+	n.normal("Ggra")
+	n.see("Fix with Emend: x is a poor name")
 }

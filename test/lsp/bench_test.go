@@ -28,7 +28,7 @@ func percentiles(b *testing.B, name string, times []time.Duration) {
 
 // endlessModel streams 100 words a second until its client leaves, and returns its base URL.
 func endlessModel(b *testing.B) string {
-	side, err := url.Parse(fakeprovider.New(b).BaseURL("compatible"))
+	side, err := url.Parse(fakeprovider.New(b).URL)
 	must(b, err)
 	proxy := httputil.NewSingleHostReverseProxy(side)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

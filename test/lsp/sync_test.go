@@ -2,11 +2,13 @@ package lsp_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	fake "emend/test/fakeeditor"
 	"emend/test/harness"
+	"emend/test/testenv"
 )
 
 // drafted opens a.txt in a plain editor, and runs the task in its first line to the end.
@@ -87,6 +89,28 @@ func TestAnEditThatLandsOnUnsentTypingIsTakenBack(t *testing.T) {
 	}
 	if e.Must("emend/accept", fake.Object{}, nil); e.Text("a.txt") != "mine\n"+shouted {
 		t.Errorf("the second accept left %q", e.Text("a.txt"))
+	}
+}
+
+func TestAnAppliedEditWaitsOutAKeystroke(t *testing.T) {
+	t.Parallel()
+	for _, sent := range []string{"", "sent\n"} { // version 0, and a later one
+		p := harness.New(t, map[string]string{"a.txt": notes})
+		edit := harness.Edit("a.txt", "nine", "NINE")
+		edit.WaitFor = filepath.Join(p.Home, "go")
+		options := fake.Options{Settings: settings(p, edit, "Applied.")}
+		options.Settings["edits"] = "apply"
+		e := fake.Start(p, options)
+		if e.Open("a.txt"); sent != "" {
+			e.Type("a.txt", fake.Position{}, sent)
+		}
+		e.Must("emend/task", fake.Object{"prompt": "shout"}, nil)
+		e.TypeUnsent("a.txt", fake.Position{}, "mine\n")
+		testenv.Write(t, p.Home, map[string]string{"go": ""})
+		e.Await("window/showMessage", "Applied.")
+		if got := e.Text("a.txt"); got != "mine\n"+sent+strings.Replace(notes, "nine", "NINE", 1) {
+			t.Errorf("the buffer is %q", got)
+		}
 	}
 }
 

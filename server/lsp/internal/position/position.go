@@ -71,6 +71,16 @@ func (s *scanner) end() (content, next int) {
 
 // seek moves down to a line, and reports whether the text has it.
 func (s *scanner) seek(line int) bool {
+	// Counting a block's line feeds is many times quicker than finding each.
+	const block = 4 << 10
+	for !s.cr && s.start+block < len(s.text) {
+		part := s.text[s.start : s.start+block]
+		n := strings.Count(part, "\n")
+		if n == 0 || s.line+n > line {
+			break
+		}
+		s.line, s.start = s.line+n, s.start+strings.LastIndexByte(part, '\n')+1
+	}
 	for s.line < line {
 		_, next := s.end()
 		if next < 0 {

@@ -1,6 +1,7 @@
 package position
 
 import (
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -25,4 +26,19 @@ func FuzzPositions(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryLineOfALongTextIsFound(t *testing.T) {
+	for _, ending := range []string{"\n", "\r\n"} {
+		lines := make([]string, 900)
+		for i := range lines {
+			lines[i] = strings.Repeat("é", i*i%97+i/899*5000+i%400/399*5000)
+		}
+		text := strings.Join(lines, ending)
+		for i, want := range lines {
+			if got := (Rules{LFOnly: true}).Line(text, i); got != want {
+				t.Fatalf("line %d has %d bytes, want %d", i, len(got), len(want))
+			}
+		}
+	}
 }
