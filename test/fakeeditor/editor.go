@@ -2,6 +2,7 @@
 package fakeeditor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -31,6 +32,8 @@ type Options struct {
 	Panel    bool
 	// Skips answers "applied" to edits without making them. Complains makes them, late, and answers with an error.
 	Skips, Complains bool
+	// Encoding is offered for positions. The editor counts in UTF-16 all the same, so it suits only ASCII.
+	Encoding string
 	// Picks is the button that it presses in a dialogue. It dismisses those that have no such button.
 	Picks string
 }
@@ -89,6 +92,7 @@ func Start(p *harness.Project, o Options) *Editor {
 	}{out, in}))
 	e.conn.Go(context.Background(), e.handle)
 	e.Must("initialize", Object{"rootUri": uri.File(o.Root), "initializationOptions": o.Settings, "capabilities": Object{
+		"general":      Object{"positionEncodings": []string{cmp.Or(o.Encoding, "utf-16")}},
 		"window":       Object{"workDoneProgress": true, "showDocument": Object{"support": true}},
 		"experimental": Object{"emend": Object{"panel": o.Panel}},
 	}}, nil)

@@ -67,6 +67,23 @@ func TestAChangeThatCannotBeReadLeavesNoWrongCopy(t *testing.T) {
 	}
 }
 
+func TestNothingIsUndoneBeneathATextThatIsNotUTF8(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"a.txt": notes})
+	e := fake.Start(p, fake.Options{Encoding: "utf-8", Settings: settings(p, shout("a.txt")...)})
+	e.Must("emend/task", fake.Object{"prompt": "shout"}, nil)
+	e.Await("$/progress", `"end"`)
+	e.Must("emend/accept", fake.Object{}, nil)
+	e.Send(fmt.Sprintf(`{"jsonrpc":"2.0","method":"textDocument/didOpen","params":{"textDocument":{"uri":%q,"version":0,"text":"%s"}}}`, e.URI("a.txt"), "caf\xe9"))
+	if err := e.Call("emend/undo", fake.Object{}, nil); err == nil || !strings.Contains(err.Error(), "not UTF-8") || p.Read("a.txt") != shouted {
+		t.Fatalf("the undo gave %v, and left %q", err, p.Read("a.txt"))
+	}
+	e.Notify("textDocument/didClose", fake.Object{"textDocument": fake.Object{"uri": e.URI("a.txt")}})
+	if e.Must("emend/undo", fake.Object{}, nil); p.Read("a.txt") != notes {
+		t.Errorf("once closed, the undo left %q", p.Read("a.txt"))
+	}
+}
+
 func TestAnotherFaultyMessageCostsNoDocument(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, map[string]string{"a.txt": notes})
