@@ -47,6 +47,7 @@ lint:
 	@sh test/setup.sh lint
 	golangci-lint run ./...
 	cd editors/nvim && luacheck --quiet . && sh scripts/typecheck.sh
+	luacheck --quiet --config editors/nvim/.luacheckrc test/lsp/testdata
 	npm run --silent --prefix editors/vscode lint
 	npm run --silent --prefix test/node lint
 	ruff check --quiet --no-cache test

@@ -118,6 +118,7 @@ func (t *Turn) judged(ctx context.Context, j session.Judgement, usage *model.Usa
 		return context.Cause(ctx)
 	}
 	j.Reason, j.Error = t.Secrets.Redact("", j.Reason), t.Secrets.Redact("", j.Error)
+	j.Block = j.Block || j.Error != "" && t.Setup.Guard == guard.Strict // which keeps an unjudged task out of the history
 	t.emit(t.priced(session.Event{Type: session.Guard, Judgement: &j, Through: request}, t.Side, usage))
 	switch {
 	case j.Error == "":

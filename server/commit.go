@@ -157,7 +157,7 @@ func (s *Service) Commit(ctx context.Context, c *Commit, trailer bool, output io
 	if trailer && c.Session != "" {
 		trailers = []string{"Emend-Session: " + c.Session}
 	}
-	id, err := c.Plan.Commit(ctx, c.Message, trailers, output)
+	id, err := c.Commit(ctx, c.Message, trailers, output)
 	if err != nil || c.Session == "" {
 		return id, err
 	}

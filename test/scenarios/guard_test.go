@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,10 +66,14 @@ func TestTriageRunsBesideTheFirstStepAndHoldsIt(t *testing.T) {
 func TestAFailedSideCall(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, nil)
-	fake := hosted(p, "gemini", saying("Went on."), saying("Must not show."))
+	fake := hosted(p, "gemini", saying("Went on."), saying("Must not show."), saying("Must not show."))
 	fake.AddSide(saying("not a verdict"), saying(`{"route":"code"}`))
 	p.Run("run", "go").Want(0, "Went on.", "triage call failed")
-	lacks(t, "stdout", p.Run("run", "--guard", "strict", "go").Want(1, "triage call failed").Stdout, "Must not show.")
+	lacks(t, "stdout", p.Run("run", "--guard", "strict", "an unjudged task").Want(1, "triage call failed").Stdout, "Must not show.")
+	p.Run("run", "--continue", "hello").Want(0)
+	requests := fake.Requests()
+	i := slices.IndexFunc(requests, func(r fakeprovider.Request) bool { return strings.Contains(r.Last().Text, "hello") })
+	lacks(t, "the next request", conversation(requests[i]), "unjudged")
 }
 
 func TestReflectionObjectsBeforeTheUserIsAsked(t *testing.T) {

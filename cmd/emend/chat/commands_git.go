@@ -12,9 +12,6 @@ import (
 	"emend/workspace/git"
 )
 
-// keptCheckpoints is how many /checkpoint prune leaves, unless it is told.
-const keptCheckpoints = 10
-
 // flags takes the options among known from the start of an argument.
 func flags(argument string, known ...string) (set map[string]bool, rest string, err error) {
 	set = map[string]bool{}
@@ -118,7 +115,7 @@ func (c *conversation) checkpoint(ctx context.Context, argument string) error {
 	case "restore":
 		return c.restore(ctx, checkpoints, rest)
 	case "prune":
-		keep := keptCheckpoints
+		keep := git.DefaultKeep
 		if rest != "" {
 			if keep, err = strconv.Atoi(rest); err != nil || keep < 0 {
 				return fmt.Errorf("%q is not a number of checkpoints to keep", rest)
