@@ -118,9 +118,19 @@ func TestTheSupervisorIsOutOfReach(t *testing.T) {
 				t.Fatalf("after SIG%s: %v, %q", signal, exit, got)
 			}
 		}
-		f.prints("grep '^Sig[BI]' /proc/self/status | cut -f2", "0000000000000000\n0000000000000000\n")
+		f.prints("grep '^Sig[BI]' /proc/self/status | cut -f2", fmt.Sprintf("%016x\n%016x\n", 0, inheritedLibcSignals(t)))
 		f.prints("find /etc -type f ! -perm -o=r -size +0 -readable 2>/dev/null; true", "")
 	}, sandbox.Native)
+}
+
+// inheritedLibcSignals returns which of the C library's two private signals any child of this process ignores. GNU
+// make starts its commands so, and no program can catch them to undo it.
+func inheritedLibcSignals(t *testing.T) uint64 {
+	out, err := exec.Command("grep", "^SigIgn", "/proc/self/status").Output()
+	check(t, err)
+	ignored, err := strconv.ParseUint(strings.Fields(string(out))[1], 16, 64)
+	check(t, err)
+	return ignored & (3 << 31)
 }
 
 func TestNetworkIsPerCommand(t *testing.T) {

@@ -16,6 +16,8 @@ func (s *Service) Evaluations() (*evaluation.History, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.recording.Lock() // a turn is shown to have ended a moment before its record is saved
+	defer p.recording.Unlock()
 	return p.evaluations, nil
 }
 

@@ -64,7 +64,8 @@ type Service struct {
 type place struct {
 	store        *store.Store
 	workspace    *workspace.Workspace
-	rows         sync.Map // of Session, by id
+	rows         sync.Map   // of Session, by id
+	recording    sync.Mutex // held from a turn's last event until it is in evaluations
 	evaluations  *evaluation.History
 	state, cache string
 	paths        pathCache

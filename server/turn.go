@@ -85,6 +85,8 @@ func (s *Service) launch(ctx context.Context, p *place, settings config.Settings
 		defer release()
 		s.name(p, c.Log.ID, task)
 		end := turn.Run(s.life)
+		p.recording.Lock()
+		defer p.recording.Unlock()
 		if _, err := c.Log.Append(end); err != nil {
 			s.warn("The end of the turn could not be saved: " + err.Error())
 			return
