@@ -51,7 +51,7 @@ lint:
 	npm run --silent --prefix editors/vscode lint
 	npm run --silent --prefix test/node lint
 	ruff check --quiet --no-cache test
-	shellcheck .ci/run test/bench/install-peers $$(git ls-files '*.sh')
+	shellcheck --shell sh --external-sources .ci/run test/bench/install-peers $$(git ls-files '*.sh' ':!cmd/emend/internal/demo/projects')
 
 vet-all:
 	for os in linux darwin windows; do GOOS=$$os go vet -trimpath ./... || exit; done

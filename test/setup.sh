@@ -57,7 +57,7 @@ forge() {
 
 # node FOLDER: the packages of its lock file.
 node_packages() {
-	[ "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] && return 0
+	[ -n "$(find "$1/node_modules/.package-lock.json" -newer "$1/package-lock.json" 2>/dev/null)" ] && return 0
 	have npm || { echo "setup: npm is not installed. Install Node.js 20 or later." >&2; return 0; }
 	echo "setup: installing the npm packages of $1"
 	npm ci --silent --ignore-scripts --no-audit --no-fund --prefer-offline --prefix "$1"

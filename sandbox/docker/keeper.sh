@@ -23,7 +23,7 @@ command -v bash || echo /bin/sh
 signal() {
 	found=
 	for dir in /proc/[0-9]*; do
-		case $dir in /proc/1 | /proc/$$) continue ;; esac
+		case $dir in /proc/1 | "/proc/$$") continue ;; esac
 		while read -r _ what kind soft _; do
 			[ "$what $kind" = "file locks" ] || continue
 			if { [ "$1" = "$soft" ] || [ "$1" = all ]; } && read -r stat <"$dir/stat"; then
@@ -37,7 +37,7 @@ signal() {
 
 while read -r tag; do
 	# Freeze first: a tree that is still forking refills as fast as it is killed.
-	found=x before= rounds=0
+	found=x before='' rounds=0
 	while [ -n "$found" ] && [ "$found" != "$before" ] && [ $((rounds += 1)) -le 20 ]; do
 		before=$found
 		signal "$tag" STOP

@@ -18,9 +18,21 @@ func helixScripted(p *harness.Project, script string) {
 // helixAct takes the first code action, which must be the wanted one.
 func helixAct(s *nvimScreen, title string) {
 	s.t.Helper()
-	s.press("Escape")
-	s.press("Space", "a")
-	s.see(title)
+	ask := func() {
+		s.press("Escape")
+		s.gone("code actions")
+		s.press("Space", "a")
+	}
+	ask()
+	// Helix shows nothing when its server is ready, but says so when it has no code actions yet.
+	testenv.Wait(s.t, "the code action "+title, func() bool {
+		screen := s.text()
+		if strings.Contains(screen, "code actions") {
+			ask()
+			return false
+		}
+		return strings.Contains(screen, title)
+	})
 	s.press("Enter")
 }
 
