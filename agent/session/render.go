@@ -111,6 +111,10 @@ func (e End) Brief() string {
 	if len(e.Files) > 0 {
 		lines = append(lines, "Changed: "+Line(strings.Join(e.Files, ", "), 300))
 	}
+	// A weak model prints code and says that it is done, where it should have called a tool.
+	if len(e.Files) == 0 && !e.CarryOut && strings.Contains(e.Answer, "```") {
+		lines = append(lines, "No file was changed: the code in this answer is only text")
+	}
 	for _, d := range e.Denials {
 		lines = append(lines, "Denied: "+Line(d.Title, 120)+" ("+Line(d.Reason, 160)+")")
 	}

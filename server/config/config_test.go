@@ -132,10 +132,8 @@ func TestRulesKeepTheOrderOfTheirLayers(t *testing.T) {
 	if got := s.Policy(root, config.Narrowing{}).Decide(policy.Operation{Tool: "f", Effect: "external"}, false); got.Action != policy.Allow {
 		t.Errorf("--allow had no effect: %v", got)
 	}
-	must(t, config.RemoveRule(d, root, c))
-	refused(t, config.RemoveRule(d, root, c), "not among")
 	refused(t, config.AddRules(d, root, policy.Rule{Tool: "x"}), "action")
-	has(t, load(t, d, root, nil), "rules", `["deny b","a","e"]`)
+	has(t, load(t, d, root, nil), "rules", `["deny b","a","e","ask c"]`)
 }
 
 func TestWhatGetShowsSetTakes(t *testing.T) {

@@ -136,16 +136,6 @@ func AddRules(d Dirs, root string, rules ...policy.Rule) error {
 	})
 }
 
-// RemoveRule takes back a rule that AddRules saved.
-func RemoveRule(d Dirs, root string, rule policy.Rule) error {
-	return editRules(d, root, func(saved []policy.Rule) ([]policy.Rule, error) {
-		if !slices.Contains(saved, rule) {
-			return nil, fmt.Errorf("the rule `%s` is not among the rules in %s", rule, d.File(root))
-		}
-		return slices.DeleteFunc(saved, func(r policy.Rule) bool { return r == rule }), nil
-	})
-}
-
 func editRules(d Dirs, root string, change func([]policy.Rule) ([]policy.Rule, error)) error {
 	return edit(d, root, func(f file) error {
 		l, err := newLayer(d.File(root), map[string]any{"rules": f["rules"]}, nil)

@@ -133,6 +133,13 @@ func TestBudgets(t *testing.T) {
 	}
 }
 
+func TestCodeThatWasOnlyPrintedIsPointedOut(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	run(p, p.Script("Fixed:\n```go\nreturn 1\n```"), "fix it").Want(0, "No file was changed")
+	lacks(t, "a plain answer", run(p, p.Script("It returns 1."), "what does it do?").Want(0).Stderr, "No file")
+}
+
 func TestATruncatedReplyIsContinued(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, nil)
