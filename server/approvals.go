@@ -8,6 +8,7 @@ import (
 
 	"emend/agent/session"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 // A Question is an approval that a session's turn is waiting on.
@@ -95,7 +96,7 @@ func (s *Service) Answer(id string, answer session.Answer) (Question, error) {
 		for _, o := range q.Options {
 			answers = append(answers, o.Answer)
 		}
-		return q, fmt.Errorf("%q is not an answer to this question, which takes %s", session.Line(answer.Answer, 40), strings.Join(answers, ", "))
+		return q, fmt.Errorf("%q is not an answer to this question, which takes %s", text.Line(answer.Answer, 40), strings.Join(answers, ", "))
 	}
 	p, err := s.open()
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"emend/agent/session"
 	"emend/workspace"
 	"emend/workspace/git"
+	"emend/workspace/text"
 )
 
 // A Commit is a commit that is ready to be shown, and then made.
@@ -133,12 +134,12 @@ func draftMessage(events []session.Event, fallback string) string {
 	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(tasks[0]), "\n")
 	subject, _, _ = strings.Cut(subject, ". ")
-	runes := []rune(strings.TrimSuffix(session.Line(subject, 72), "."))
+	runes := []rune(strings.TrimSuffix(text.Line(subject, 72), "."))
 	message := strings.ToUpper(string(runes[:min(1, len(runes))])) + string(runes[min(1, len(runes)):])
 	if len(tasks) > 1 {
 		message += "\n"
 		for _, task := range tasks[1:] {
-			message += "\n- " + session.Line(task, 200)
+			message += "\n- " + text.Line(task, 200)
 		}
 	}
 	return message

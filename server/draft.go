@@ -10,6 +10,7 @@ import (
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 // A Draft is a session's proposed changes.
@@ -194,7 +195,7 @@ func (s *Service) Undo(ctx context.Context, u Undo) ([]workspace.Accept, error) 
 		return a.ID != newest.ID
 	})
 	if len(accepts) == 0 {
-		return nil, fmt.Errorf("%w with the id %q; `emend undo --list` lists the accepts", ErrNothingToUndo, session.Line(u.ID, 80))
+		return nil, fmt.Errorf("%w with the id %q; `emend undo --list` lists the accepts", ErrNothingToUndo, text.Line(u.ID, 80))
 	}
 	p, err := s.open()
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"emend/agent/session"
 	"emend/workspace"
 	"emend/workspace/store"
+	"emend/workspace/text"
 )
 
 // ErrNoSession means that the workspace has no session, or none with the given id.
@@ -42,7 +43,7 @@ func (s *Service) Pick(id string, pending bool) (string, error) {
 	if id != "" {
 		found, err := p.store.Session(id)
 		if errors.Is(err, store.ErrNotFound) {
-			return "", fmt.Errorf("%w: %q; `emend sessions` lists them", ErrNoSession, session.Line(id, 80))
+			return "", fmt.Errorf("%w: %q; `emend sessions` lists them", ErrNoSession, text.Line(id, 80))
 		}
 		return found.ID, err
 	}
@@ -163,7 +164,7 @@ func (s *Service) name(p *place, id string, task agent.Task) {
 	if current, err := p.store.Session(id); err != nil || current.Title != "" {
 		return
 	}
-	err := p.store.SetTitle(id, session.Line(cmp.Or(task.Shown, task.Prompt), titleLimit))
+	err := p.store.SetTitle(id, text.Line(cmp.Or(task.Shown, task.Prompt), titleLimit))
 	drafts, listErr := p.workspace.Pending()
 	if drafts = slices.DeleteFunc(drafts, func(other string) bool { return other == id }); len(drafts) > 0 {
 		note := fmt.Sprintf("Session %s still has a draft to review, which this session does not see: `emend diff --session %[1]s`.", slices.Max(drafts))
@@ -183,7 +184,7 @@ func (s *Service) Rename(id, title string) error {
 	if err != nil {
 		return err
 	}
-	return p.store.SetTitle(log.ID, session.Line(s.secrets.Redact("", title), titleLimit))
+	return p.store.SetTitle(log.ID, text.Line(s.secrets.Redact("", title), titleLimit))
 }
 
 // DeleteSession removes a session with its events, draft and blobs. It refuses while a turn is running.

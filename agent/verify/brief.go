@@ -3,6 +3,8 @@ package verify
 import (
 	"fmt"
 	"strings"
+
+	"emend/workspace/text"
 )
 
 // A letter is a message to an agent, made of titled sections.
@@ -31,7 +33,7 @@ func (w *workflow) brief(plan []step) string {
 	l.section("Task", w.job.Task)
 	l.section("The change, which the files you read already hold", fenced(w.change.diff()))
 	l.section("Checks that Emend runs besides yours", listed(plan))
-	fmt.Fprintf(&l, "Choose or write the tests for this change, then call submit_checks. You have %s in all.", count(w.job.Limits.Steps, "step"))
+	fmt.Fprintf(&l, "Choose or write the tests for this change, then call submit_checks. You have %s in all.", text.Count(w.job.Limits.Steps, "step"))
 	return l.String()
 }
 
@@ -45,7 +47,7 @@ func (w *workflow) fixBrief(plan []step, failing *run) string {
 	l.section("Checks that Emend runs besides yours", listed(plan))
 	fmt.Fprintf(&l, "Find the cause and fix it with the smallest edit. Then call submit_checks, with a check that fails without your fix. "+
 		"If the fix needs a command run, such as `go mod tidy` or a generator, name it in blocker, and the coding agent will run it. "+
-		"You have %s in all.", count(w.job.Limits.Steps, "step"))
+		"You have %s in all.", text.Count(w.job.Limits.Steps, "step"))
 	return l.String()
 }
 
@@ -54,14 +56,14 @@ func (w *workflow) repairBrief() string {
 	var others []string
 	for _, r := range w.runs {
 		if r.Outcome == Failed {
-			l.section("Failed: "+oneLine(r.Name), failure(r))
+			l.section("Failed: "+text.Line(r.Name, maxLine), failure(r))
 		} else {
 			others = append(others, "- "+r.Summary())
 		}
 	}
 	l.section("The other checks, which need no repair", strings.Join(others, "\n"))
 	fmt.Fprintf(&l, "This is repair %d of %d, and you have %s left. Fix the cause, then call submit_checks again.",
-		w.verdict.Repairs, w.job.Limits.Repairs, count(w.job.Limits.Steps-w.verdict.Steps, "step"))
+		w.verdict.Repairs, w.job.Limits.Repairs, text.Count(w.job.Limits.Steps-w.verdict.Steps, "step"))
 	return l.String()
 }
 

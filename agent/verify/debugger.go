@@ -40,7 +40,7 @@ func (w *workflow) consult(ctx context.Context, message string) {
 	case err != nil:
 		w.obstacle = "the debugging agent stopped: " + text.Clip(err.Error(), 400)
 	case w.verdict.Steps >= limit:
-		w.obstacle = fmt.Sprintf("the debugging agent used its %s", count(limit, "step"))
+		w.obstacle = fmt.Sprintf("the debugging agent used its %s", text.Count(limit, "step"))
 	}
 }
 
@@ -76,7 +76,7 @@ func (w *workflow) prepare(ctx context.Context, brief func([]step) string) bool 
 // repair has the debugging agent mend the failures, and reports whether the checks should run again.
 func (w *workflow) repair(ctx context.Context) bool {
 	if w.verdict.Steps >= w.job.Limits.Steps {
-		w.obstacle = fmt.Sprintf("the debugging agent used its %s", count(w.job.Limits.Steps, "step"))
+		w.obstacle = fmt.Sprintf("the debugging agent used its %s", text.Count(w.job.Limits.Steps, "step"))
 		return false
 	}
 	w.verdict.Repairs++

@@ -141,7 +141,7 @@ func names(failures []output.Failure) string {
 		list = append(list, text.Clip(f.Name, 120))
 	}
 	if more := len(failures) - shown; more > 0 {
-		return strings.Join(list, ", ") + " and " + count(more, "other")
+		return strings.Join(list, ", ") + " and " + text.Count(more, "other")
 	}
 	return strings.Join(list, ", ")
 }

@@ -20,13 +20,13 @@ func (v Verdict) Summary() string {
 				old++
 			}
 		}
-		parts = append(parts, count(len(v.Checks)-old, "check"))
+		parts = append(parts, text.Count(len(v.Checks)-old, "check"))
 		if old > 0 {
 			parts = append(parts, fmt.Sprintf("%d already failing", old))
 		}
 	}
 	if v.Repairs > 0 {
-		parts = append(parts, "after "+count(v.Repairs, "repair"))
+		parts = append(parts, "after "+text.Count(v.Repairs, "repair"))
 	}
 	if v.Proof != nil && v.Proof.Status == Proven {
 		parts = append(parts, "proven")
@@ -35,7 +35,7 @@ func (v Verdict) Summary() string {
 		parts = append(parts, "the tests pass either way")
 	}
 	if len(v.Flags) > 0 {
-		parts = append(parts, count(len(v.Flags), "warning")+" about tests")
+		parts = append(parts, text.Count(len(v.Flags), "warning")+" about tests")
 	}
 	summary := v.Status
 	if len(parts) > 0 {
@@ -44,13 +44,13 @@ func (v Verdict) Summary() string {
 	if v.Stale && v.Status != Skipped {
 		summary = "stale: the files changed since verification (" + summary + ")"
 	}
-	return oneLine(summary)
+	return text.Line(summary, maxLine)
 }
 
 // Text is the summary followed by its evidence, a line each, safe to print and with no final newline.
 func (v Verdict) Text() string {
 	lines := []string{"Verification " + v.Summary()}
-	add := func(indent int, s string) { lines = append(lines, strings.Repeat("  ", indent)+oneLine(s)) }
+	add := func(indent int, s string) { lines = append(lines, strings.Repeat("  ", indent)+text.Line(s, maxLine)) }
 	for _, r := range v.Checks {
 		add(1, r.Summary())
 		if r.Outcome == AlreadyFailing {
@@ -99,7 +99,7 @@ func (c Check) Label() string {
 	case OldChecks:
 		label += " (as it was defined before the change)"
 	}
-	return oneLine(label)
+	return text.Line(label, maxLine)
 }
 
 // Summary is the result in one line that is safe to print.
@@ -114,7 +114,7 @@ func (r Result) Summary() string {
 	if r.Reason != "" {
 		summary += "; " + r.Reason
 	}
-	return oneLine(summary)
+	return text.Line(summary, maxLine)
 }
 
 // Summary is the proof in one line that is safe to print.
@@ -129,33 +129,24 @@ func (p Proof) Summary() string {
 	if p.Reason != "" {
 		summary += " (" + p.Reason + ")"
 	}
-	return oneLine(summary)
+	return text.Line(summary, maxLine)
 }
 
 // Message says what the flag is about, without its place.
 func (f Flag) Message() string {
-	return oneLine(strings.ReplaceAll(f.Kind, "_", " ") + ": " + text.Clip(f.Text, 160))
+	return text.Line(strings.ReplaceAll(f.Kind, "_", " ")+": "+text.Clip(f.Text, 160), maxLine)
 }
 
 func (f Flag) String() string {
 	if f.Line == 0 {
-		return oneLine(f.Path) + ": " + f.Message()
+		return text.Line(f.Path, maxLine) + ": " + f.Message()
 	}
-	return fmt.Sprintf("%s:%d: %s", oneLine(f.Path), f.Line, f.Message())
+	return fmt.Sprintf("%s:%d: %s", text.Line(f.Path, maxLine), f.Line, f.Message())
 }
 
 func (l Location) String() string {
-	return oneLine(fmt.Sprintf("%s:%d: %s", l.Path, l.Line, l.Message))
+	return text.Line(fmt.Sprintf("%s:%d: %s", l.Path, l.Line, l.Message), maxLine)
 }
 
-// oneLine keeps a model's or a program's words from forging a line of the verdict.
-func oneLine(s string) string {
-	return strings.NewReplacer("\n", " ", "\t", " ").Replace(text.Printable(s))
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+// maxLine bounds each line of a verdict. Going through text.Line keeps a model or a program from forging one.
+const maxLine = 4000

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"emend/agent/verify/internal/kind"
+	"emend/workspace/text"
 )
 
 // fixName marks the command of a quick fix among the required checks.
@@ -236,5 +237,5 @@ func (w *workflow) hasMoved(ctx context.Context) bool {
 }
 
 func (w *workflow) note(format string, args ...any) {
-	w.host.Note(oneLine(fmt.Sprintf(format, args...)))
+	w.host.Note(text.Line(fmt.Sprintf(format, args...), maxLine))
 }

@@ -13,8 +13,8 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"emend/agent/session"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 // Serve speaks ACP until in or ctx ends. Each session names its own folder; o.Dir only stands in for a listing that
@@ -73,7 +73,7 @@ func (a *agent) Initialize(_ context.Context, r sdk.InitializeRequest) (sdk.Init
 	defer a.mu.Unlock()
 	a.fs, a.options.Client = r.ClientCapabilities.Fs, "an ACP editor"
 	if info := r.ClientInfo; info != nil {
-		a.options.Client = cmp.Or(session.Line(info.Name, 40), a.options.Client)
+		a.options.Client = cmp.Or(text.Line(info.Name, 40), a.options.Client)
 	}
 	return sdk.InitializeResponse{
 		ProtocolVersion: 1,

@@ -142,7 +142,7 @@ func finalStatus(ok bool) sdk.ToolCallStatus {
 	return sdk.ToolCallStatusFailed
 }
 
-func title(c session.Call) string { return session.Line(cmp.Or(c.Title, c.Tool, "Question"), 300) }
+func title(c session.Call) string { return text.Line(cmp.Or(c.Title, c.Tool, "Question"), 300) }
 
 func kindOf(c session.Call) sdk.ToolKind {
 	switch c.Tool {

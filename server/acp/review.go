@@ -126,7 +126,7 @@ func (t *thread) offer(ctx context.Context) error {
 		accept = "Accept without a pass"
 	}
 	// Keeping comes first among the refusals, so that a client which declines by itself loses nothing.
-	answer, settle := t.pose(ctx, fmt.Sprintf("Accept %s? (%s)", count(len(pending), "hunk"), label), sdk.ToolKindEdit,
+	answer, settle := t.pose(ctx, fmt.Sprintf("Accept %s? (%s)", text.Count(len(pending), "hunk"), label), sdk.ToolKindEdit,
 		append(output(detail), t.diffs(session.Refs(pending))...),
 		option("accept", accept, sdk.PermissionOptionKindAllowOnce),
 		option("keep", "Keep for later", sdk.PermissionOptionKindRejectOnce),
@@ -171,7 +171,7 @@ func (t *thread) accept(ctx context.Context, sel workspace.Selection) error {
 	if len(inState(d.Hunks, workspace.StatePending)) > 0 {
 		label = "part of a draft, NOT verified by itself"
 	}
-	lines := []string{fmt.Sprintf("Accepted %s in %s (%s).", count(len(result.Hunks), "hunk"), strings.Join(result.Files, ", "), label)}
+	lines := []string{fmt.Sprintf("Accepted %s in %s (%s).", text.Count(len(result.Hunks), "hunk"), strings.Join(result.Files, ", "), label)}
 	for _, rel := range result.Unsaved {
 		if t.buffers.file(filepath.Join(t.Root(), rel)).unsaved {
 			lines = append(lines, "Save "+rel+" to keep the change.")
@@ -197,7 +197,7 @@ func (t *thread) onAnyBranch(ctx context.Context, do func(anyBranch bool) error)
 func (t *thread) reject(sel workspace.Selection, reason string) error {
 	hunks, err := t.Reject(t.stored, sel, reason)
 	if err == nil {
-		t.say("Rejected " + count(len(hunks), "hunk") + ".")
+		t.say("Rejected " + text.Count(len(hunks), "hunk") + ".")
 	}
 	return err
 }
@@ -240,9 +240,9 @@ func (t *thread) remind() {
 	d, err := t.draft()
 	t.log(err)
 	if n := len(inState(d.Hunks, workspace.StatePending)); n > 0 {
-		t.say(fmt.Sprintf("The draft holds %s that your files do not. Use `/draft`, `/accept` or `/reject`, or `emend diff --session %s`.", count(n, "hunk"), t.stored))
+		t.say(fmt.Sprintf("The draft holds %s that your files do not. Use `/draft`, `/accept` or `/reject`, or `emend diff --session %s`.", text.Count(n, "hunk"), t.stored))
 	}
 	if n := len(inState(d.Hunks, workspace.StateConflict)); n > 0 {
-		t.say(fmt.Sprintf("Your own edits conflict with %s of the draft. Ask for the change again, or use `/reject`.", count(n, "hunk")))
+		t.say(fmt.Sprintf("Your own edits conflict with %s of the draft. Ask for the change again, or use `/reject`.", text.Count(n, "hunk")))
 	}
 }

@@ -57,7 +57,7 @@ func (t *transcript) show(e session.Event) {
 		t.note(fmt.Sprintf("Compacted the conversation from about %d tokens to %d.", e.Compaction.Before, e.Compaction.After))
 	case session.Accepted, session.Rejected, session.Undone:
 		if !t.live {
-			t.note(fmt.Sprintf("%s %s.", count(len(e.Hunks), "hunk"), e.Type))
+			t.note(fmt.Sprintf("%s %s.", text.Count(len(e.Hunks), "hunk"), e.Type))
 		}
 	case session.TurnEnded:
 		t.end(e.End)
@@ -153,10 +153,3 @@ func fence(language, s string) string {
 }
 
 func prose(markdown string) sdk.ToolCallContent { return sdk.ToolContent(sdk.TextBlock(markdown)) }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -13,6 +13,7 @@ import (
 	"emend/agent/verify"
 	"emend/server"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 // A menu collects the code actions for one place. No action is ever marked as preferred or has a "source" kind,
@@ -102,13 +103,13 @@ func subject(q server.Question) string {
 		what = strings.ReplaceAll(session.Literal(q.Call.Command), "\n", `\n`)
 	}
 	if len(what) > limit {
-		what = session.Line(what, limit) + " (cut short: see the whole question)"
+		what = text.Line(what, limit) + " (cut short: see the whole question)"
 	}
 	if q.Call.Where != "" {
-		what += " (" + session.Line(q.Call.Where, 80) + ")"
+		what += " (" + text.Line(q.Call.Where, 80) + ")"
 	}
 	if len(q.Hunks) > 0 {
-		what += ", accepting " + count(len(q.Hunks), "hunk")
+		what += ", accepting " + text.Count(len(q.Hunks), "hunk")
 	}
 	return what
 }
@@ -128,7 +129,7 @@ func (m *menu) decisions() {
 		}
 		what, sound, all := "this hunk ("+describe(*here[0].Hunk)+")", decision{Session: d.Session}, decision{Session: d.Session}
 		if len(here) > 1 {
-			what = "these " + count(len(here), "hunk")
+			what = "these " + text.Count(len(here), "hunk")
 		}
 		for _, s := range here {
 			if all.Hunks = append(all.Hunks, s.ID); s.State == workspace.StatePending {
@@ -138,7 +139,7 @@ func (m *menu) decisions() {
 		if len(sound.Hunks) == len(all.Hunks) {
 			m.quick("accept "+what, "emend.accept", sound)
 		} else if len(sound.Hunks) > 0 {
-			m.quick("accept the "+count(len(sound.Hunks), "hunk")+" here not in conflict", "emend.accept", sound)
+			m.quick("accept the "+text.Count(len(sound.Hunks), "hunk")+" here not in conflict", "emend.accept", sound)
 		}
 		m.quick("reject "+what, "emend.reject", all)
 		m.file(d)
@@ -155,8 +156,8 @@ func (m *menu) file(d *server.Draft) {
 		}
 	}
 	if len(all.Hunks) > 0 {
-		m.quick("accept this file ("+count(len(all.Hunks), "hunk")+")", "emend.accept", all)
-		m.quick("reject this file ("+count(len(all.Hunks), "hunk")+")", "emend.reject", all)
+		m.quick("accept this file ("+text.Count(len(all.Hunks), "hunk")+")", "emend.accept", all)
+		m.quick("reject this file ("+text.Count(len(all.Hunks), "hunk")+")", "emend.reject", all)
 	}
 }
 
@@ -179,7 +180,7 @@ func (m *menu) draft(d *server.Draft) {
 		name = "the draft of " + d.Session
 	}
 	verdict := m.now.verdicts[d.Session]
-	m.quick(fmt.Sprintf("accept %s (%s, %s)", name, count(len(all.Hunks), "hunk"), standing(verdict)), "emend.accept", all)
+	m.quick(fmt.Sprintf("accept %s (%s, %s)", name, text.Count(len(all.Hunks), "hunk"), standing(verdict)), "emend.accept", all)
 	m.quick("reject "+name, "emend.reject", all)
 	m.quick("show the diff of "+name, "emend.preview", previewCommand{Session: d.Session})
 	if !slices.Contains(m.now.running, d.Session) && (verdict == nil || verdict.Stale || verdict.Status != verify.Passed) {
@@ -236,8 +237,8 @@ func (m *menu) sessions() {
 func (m *menu) fixes(diagnostics []protocol.Diagnostic) {
 	const most = 5
 	add := func(message string, p taskParams) {
-		p.Prompt = "Fix this problem: " + session.Line(message, 200)
-		m.add(protocol.CodeActionKindQuickFix, "Fix with Emend: "+session.Line(message, 80), "emend.fix", p)
+		p.Prompt = "Fix this problem: " + text.Line(message, 200)
+		m.add(protocol.CodeActionKindQuickFix, "Fix with Emend: "+text.Line(message, 80), "emend.fix", p)
 	}
 	// A failed check is mended in its own session, where the draft that it failed on is.
 	for _, f := range m.now.failures() {
@@ -310,7 +311,7 @@ func (m *menu) tasks(span protocol.Range) {
 }
 
 func (m *menu) comment(t comment) {
-	quoted := `"` + session.Line(t.task, 60) + `"`
+	quoted := `"` + text.Line(t.task, 60) + `"`
 	task := t.params(m.doc.rel, m.first+1, m.last+1)
 	m.quick("run "+quoted, "emend.run", task)
 	task.Mode = "plan"
@@ -324,6 +325,6 @@ func (m *menu) comment(t comment) {
 		t.line = line(t.line) - 1
 		task = t.params(m.doc.rel, line(m.first), line(m.last))
 		task.Session = latest.ID
-		m.quick(fmt.Sprintf(`continue "%s" with %s`, session.Line(latest.Title, 40), quoted), "emend.run", task)
+		m.quick(fmt.Sprintf(`continue "%s" with %s`, text.Line(latest.Title, 40), quoted), "emend.run", task)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"emend/agent/session"
 	"emend/server"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 // commands take one argument each. Most take what the method of the same name does, and ask where it would fail.
@@ -78,7 +79,7 @@ type laggingKey struct{}
 func (c *connection) execute(ctx context.Context, name string, arguments []protocol.LSPAny) (any, error) {
 	m, known := commands()[name]
 	if !known {
-		return nil, invalid("there is no command %q", session.Line(name, 80))
+		return nil, invalid("there is no command %q", text.Line(name, 80))
 	}
 	var argument []byte
 	if len(arguments) > 0 {
@@ -149,7 +150,7 @@ func branchQuestion(err error) (question string, ok bool) {
 	if !ok {
 		return "", false
 	}
-	return fmt.Sprintf("This change was made on %s, and you are now on %s.", session.Line(other.Drafted, 100), session.Line(other.Current, 100)), true
+	return fmt.Sprintf("This change was made on %s, and you are now on %s.", text.Line(other.Drafted, 100), text.Line(other.Current, 100)), true
 }
 
 func (c *connection) acceptCommand(ctx context.Context, s *server.Service, p *decision) (any, error) {
@@ -163,9 +164,9 @@ func (c *connection) acceptCommand(ctx context.Context, s *server.Service, p *de
 		return nil, err
 	}
 	if len(accepted.Install) > 0 {
-		c.say(protocol.MessageTypeWarning, "dependencies were installed only in the sandbox. Run: %s", session.Line(strings.Join(accepted.Install, "; "), 400))
+		c.say(protocol.MessageTypeWarning, "dependencies were installed only in the sandbox. Run: %s", text.Line(strings.Join(accepted.Install, "; "), 400))
 	} else if len(accepted.Unsaved) > 0 && !c.client.panel {
-		c.say(protocol.MessageTypeInfo, "accepted. Save %s to keep it.", session.Line(strings.Join(accepted.Unsaved, ", "), 200))
+		c.say(protocol.MessageTypeInfo, "accepted. Save %s to keep it.", text.Line(strings.Join(accepted.Unsaved, ", "), 200))
 	}
 	return accepted, nil
 }

@@ -12,7 +12,6 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
-	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/workspace"
 	"emend/workspace/text"
@@ -170,7 +169,7 @@ func wording(d protocol.Diagnostic) string {
 		origin += fmt.Sprint(" ", d.Code)
 	}
 	if message = text.Clip(message, 8<<10); strings.TrimSpace(origin) != "" {
-		message += " (" + session.Line(origin, 100) + ")"
+		message += " (" + text.Line(origin, 100) + ")"
 	}
 	return message
 }

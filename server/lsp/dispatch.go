@@ -8,9 +8,9 @@ import (
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
-	"emend/agent/session"
 	"emend/server"
 	"emend/server/lsp/internal/wire"
+	"emend/workspace/text"
 )
 
 // A method handles one kind of message from the client.
@@ -104,7 +104,7 @@ func (m method) decode(raw []byte) (any, error) {
 		return params, nil
 	}
 	if err := (wire.Codec{}).Unmarshal(raw, params); err != nil {
-		return nil, invalid("%s", session.Line(err.Error(), 300))
+		return nil, invalid("%s", text.Line(err.Error(), 300))
 	}
 	return params, nil
 }
@@ -167,7 +167,7 @@ func (c *connection) dispatch(ctx context.Context, r *jsonrpc2.Request) (result 
 	case !c.started.Load() && name != protocol.MethodInitialize:
 		return nil, jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "send initialize first")
 	case !known:
-		return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "there is no method %q", session.Line(name, 80))
+		return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "there is no method %q", text.Line(name, 80))
 	case carriesText(name) && c.client.rules.Encoding == protocol.PositionEncodingKindUTF8 && !utf8.Valid(r.Params()):
 		// Decoding makes three bytes of each stray one, and every later column of its line would be off.
 		return nil, invalid("the text is not UTF-8")

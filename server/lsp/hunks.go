@@ -64,7 +64,7 @@ func (c *connection) span(s spot) protocol.Range {
 func (s spot) flags() (messages []string) {
 	for _, f := range s.draft.Flags {
 		if f.Hunk == s.ID {
-			messages = append(messages, session.Line(f.Message(), 200))
+			messages = append(messages, text.Line(f.Message(), 200))
 		}
 	}
 	return messages
@@ -72,31 +72,24 @@ func (s spot) flags() (messages []string) {
 
 // describe says what a hunk does, as an order.
 func describe(h workspace.Hunk) string {
-	path := session.Line(h.Path, 200)
+	path := text.Line(h.Path, 200)
 	switch {
 	case h.Kind == "create":
 		return "create " + path
 	case h.Kind == "delete":
 		return "delete " + path
 	case h.Kind == "move":
-		return "move " + session.Line(h.From, 200) + " to " + path
+		return "move " + text.Line(h.From, 200) + " to " + path
 	case h.Kind == "mode":
 		return "change the mode of " + path
 	case h.Binary:
 		return "replace the binary file " + path
 	case len(h.Old) == 0:
-		return "insert " + count(len(h.New), "line")
+		return "insert " + text.Count(len(h.New), "line")
 	case len(h.New) == 0:
-		return "remove " + count(len(h.Old), "line")
+		return "remove " + text.Count(len(h.Old), "line")
 	}
-	return fmt.Sprintf("replace %s with %d", count(len(h.Old), "line"), len(h.New))
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return fmt.Sprintf("replace %s with %d", text.Count(len(h.Old), "line"), len(h.New))
 }
 
 // patch shows at most limit of each side's lines.

@@ -13,10 +13,10 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
-	"emend/agent/session"
 	"emend/server"
 	"emend/server/config"
 	"emend/server/lsp/internal/position"
+	"emend/workspace/text"
 )
 
 // A client is what the server knows of the editor.
@@ -86,7 +86,7 @@ func (c *connection) initialize(_ context.Context, p *initializeParams) (*protoc
 	}
 	formats, _ := p.capability("textDocument.hover.contentFormat").([]any)
 	editor := client{
-		name:           session.Line(p.ClientInfo.Name, 40),
+		name:           text.Line(p.ClientInfo.Name, 40),
 		panel:          p.capability("experimental.emend.panel") == true,
 		asks:           p.capability("window.showMessage") != nil,
 		progress:       p.capability("window.workDoneProgress") == true,

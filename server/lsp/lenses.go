@@ -10,6 +10,7 @@ import (
 
 	"emend/agent/session"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 func (c *connection) codeLenses(_ context.Context, p *protocol.CodeLensParams) ([]protocol.CodeLens, error) {
@@ -38,7 +39,7 @@ func (c *connection) codeLenses(_ context.Context, p *protocol.CodeLensParams) (
 		}
 		preview := previewCommand{Session: s.draft.Session}
 		if flags := s.flags(); len(flags) > 0 {
-			add(s.first, "Weakens a test: "+session.Line(flags[0], 80), "emend.preview", preview)
+			add(s.first, "Weakens a test: "+text.Line(flags[0], 80), "emend.preview", preview)
 		}
 		if i > 0 && spots[i-1].draft == s.draft {
 			continue

@@ -15,7 +15,6 @@ import (
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
-	"emend/agent/session"
 	"emend/server"
 	"emend/server/lsp/internal/wire"
 	"emend/workspace/text"
@@ -182,7 +181,7 @@ func (c *connection) say(kind protocol.MessageType, format string, args ...any) 
 
 func (c *connection) report(err error) {
 	if err != nil && c.life.Err() == nil {
-		c.say(protocol.MessageTypeError, "%s", session.Line(err.Error(), 600))
+		c.say(protocol.MessageTypeError, "%s", text.Line(err.Error(), 600))
 	}
 }
 

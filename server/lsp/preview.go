@@ -111,7 +111,7 @@ func diffDocument(ctx context.Context, s *server.Service, id string) (string, er
 	if err := errors.Join(diffErr, verdictErr); err != nil {
 		return "", err
 	}
-	notes := []string{fmt.Sprintf("The draft of session %s: %s to review. Editing this file changes nothing.", id, count(len(wholeDraft(&d).Hunks), "hunk")), "Not verified"}
+	notes := []string{fmt.Sprintf("The draft of session %s: %s to review. Editing this file changes nothing.", id, text.Count(len(wholeDraft(&d).Hunks), "hunk")), "Not verified"}
 	if verdict != nil {
 		notes[1] = verdict.Text()
 	}
@@ -139,7 +139,7 @@ func answerDocument(ctx context.Context, s *server.Service, id string) (string, 
 	for _, e := range events {
 		switch {
 		case e.Type == session.TurnStarted:
-			turns = append(turns, "# "+session.Line(e.Text, 200)+"\n\n")
+			turns = append(turns, "# "+text.Line(e.Text, 200)+"\n\n")
 		case e.Type == session.TurnEnded && len(turns) > 0:
 			turns[len(turns)-1] += strings.TrimSpace(e.End.Answer+"\n\n"+e.End.Error) + "\n\n"
 		}
@@ -164,7 +164,7 @@ func questionDocument(s *server.Service, id string) (string, error) {
 func questionText(q server.Question, lines int) string {
 	parts := []string{q.Question}
 	for _, h := range q.Hunks {
-		parts = append(parts, fmt.Sprintf("%s:%d: %s\n%s", session.Line(h.Path, 200), h.Line, describe(h), patch(h, lines)))
+		parts = append(parts, fmt.Sprintf("%s:%d: %s\n%s", text.Line(h.Path, 200), h.Line, describe(h), patch(h, lines)))
 	}
 	return strings.Join(parts, "\n\n")
 }

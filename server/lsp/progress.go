@@ -14,6 +14,7 @@ import (
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 // attendElsewhere shows the running turn of a session that another process may have started.
@@ -62,7 +63,7 @@ func (c *connection) attend(s *server.Service, turn server.Turn) {
 				}
 				return
 			case e.Type == session.Notice:
-				c.say(protocol.MessageTypeInfo, "%s", session.Line(e.Text, 400))
+				c.say(protocol.MessageTypeInfo, "%s", text.Line(e.Text, 400))
 			case e.Type == session.TurnEnded:
 				c.settle(s)
 				kind, message := outcome(*e.End)
@@ -94,12 +95,12 @@ func activity(e session.Event) string {
 	case session.ApprovalAnswered:
 		doing = "Working"
 	case session.CheckStarted:
-		return session.Line("Checking: "+e.Check.Label(), 100)
+		return text.Line("Checking: "+e.Check.Label(), 100)
 	}
 	if doing != "" && e.Agent != "" {
 		doing = e.Agent + ": " + doing
 	}
-	return session.Line(doing, 100)
+	return text.Line(doing, 100)
 }
 
 // outcome is the end of a turn on one line, which is all that some editors show. The verdict comes first.
@@ -109,7 +110,7 @@ func outcome(end session.End) (protocol.MessageType, string) {
 	var parts []string
 	if end.Status != session.StatusDone {
 		kind = protocol.MessageTypeWarning
-		parts = append(parts, cmp.Or(session.Line(end.Error, 400), end.Status))
+		parts = append(parts, cmp.Or(text.Line(end.Error, 400), end.Status))
 	}
 	if v := end.Verdict; v != nil && v.Status != verify.Skipped {
 		if parts = append(parts, "verification "+v.Summary()); !v.OK() {
@@ -122,9 +123,9 @@ func outcome(end session.End) (protocol.MessageType, string) {
 		kind = protocol.MessageTypeError
 	}
 	if end.Pending > 0 {
-		parts = append(parts, strings.TrimSuffix(count(end.Pending, "hunk")+" to review in "+session.Line(strings.Join(end.Files, ", "), 100), " in "))
+		parts = append(parts, strings.TrimSuffix(text.Count(end.Pending, "hunk")+" to review in "+text.Line(strings.Join(end.Files, ", "), 100), " in "))
 	}
-	if answer := session.Line(end.Answer, answerLimit); answer != "" {
+	if answer := text.Line(end.Answer, answerLimit); answer != "" {
 		parts = append(parts, answer)
 	}
 	if end.CarryOut {

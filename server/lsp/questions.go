@@ -8,8 +8,8 @@ import (
 
 	"go.lsp.dev/protocol"
 
-	"emend/agent/session"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 // choose puts a question to the user, and returns the index of the answer. Anything but one of the labels is -1.
@@ -79,7 +79,7 @@ func (c *connection) raise(ctx context.Context, s *server.Service, q server.Ques
 	case ctx.Err() == nil:
 		a.unseen.Store(true)
 		c.board.changed.ring()
-		c.say(protocol.MessageTypeWarning, "answer with a code action: %s", session.Line(q.Question, 300))
+		c.say(protocol.MessageTypeWarning, "answer with a code action: %s", text.Line(q.Question, 300))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"emend/agent/session"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 type sessionParams struct {
@@ -39,7 +40,7 @@ func (c *connection) start(ctx context.Context, s *server.Service, p *taskParams
 	task := p.Task
 	for _, a := range p.Context {
 		if a.Path = c.client.named(a.URI, a.Path); a.Path == "" && a.URI != "" && a.Text == "" {
-			return server.Turn{}, invalid("%s is not a file; send its content as text", session.Line(string(a.URI), 200))
+			return server.Turn{}, invalid("%s is not a file; send its content as text", text.Line(string(a.URI), 200))
 		}
 		task.Context = append(task.Context, a.Attachment)
 	}

@@ -165,7 +165,7 @@ func (s *Store) Tools() []tools.Tool {
 	}
 }
 
-func headline(s string) string { return text.Clip(strings.Join(strings.Fields(s), " "), 200) }
+func headline(s string) string { return text.Line(s, 200) }
 
 func render(facts []Fact) string {
 	if len(facts) == 0 {

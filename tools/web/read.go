@@ -43,7 +43,7 @@ func (p page) window(from *int) (string, error) {
 	end := min(offset+maxCharacters, len(all))
 	head := "Source: " + text.Clip(p.url, 2000) + "\n"
 	if p.title != "" {
-		head += "Title: " + text.Clip(oneLine(p.title), 300) + "\n"
+		head += "Title: " + text.Line(p.title, 300) + "\n"
 	}
 	lines := append([]string{Untrusted(head + "\n" + string(all[offset:end]))}, p.notes...)
 	if end < len(all) {
@@ -184,7 +184,7 @@ func cause(err error) error {
 	if errors.As(err, &wrapper) {
 		err = wrapper.Err
 	}
-	return errors.New(text.Clip(oneLine(err.Error()), 500))
+	return errors.New(text.Line(err.Error(), 500))
 }
 
 func refusal(resp *http.Response) error {

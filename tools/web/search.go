@@ -37,7 +37,7 @@ func (c *Client) search(ctx context.Context, query string) (string, error) {
 	}
 	var b strings.Builder
 	for i, h := range hits[:min(len(hits), maxHits)] {
-		fmt.Fprintf(&b, "%d. %s\n   %s\n   %s\n", i+1, text.Clip(oneLine(h.Title), 200), text.Clip(oneLine(h.URL), 1000), text.Clip(oneLine(h.Content), 700))
+		fmt.Fprintf(&b, "%d. %s\n   %s\n   %s\n", i+1, text.Line(h.Title, 200), text.Line(h.URL, 1000), text.Line(h.Content, 700))
 	}
 	return Untrusted(b.String()) + "\n" + note + "These are snippets from " + engine + ", not the pages themselves.", nil
 }

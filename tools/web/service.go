@@ -69,7 +69,7 @@ func (s service) call(ctx context.Context, path string, body, reply any) error {
 
 // quote makes a service's own words fit for an error. Some echo the key.
 func (s service) quote(words string) string {
-	return fmt.Sprintf("%q", text.Clip(oneLine(strings.ReplaceAll(words, s.key, "[REDACTED]")), 300))
+	return fmt.Sprintf("%q", text.Line(strings.ReplaceAll(words, s.key, "[REDACTED]"), 300))
 }
 
 func explain(status int) string {

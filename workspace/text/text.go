@@ -3,6 +3,7 @@ package text
 
 import (
 	"os"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -45,4 +46,19 @@ func Clip(s string, limit int) string {
 		end--
 	}
 	return s[:end] + "…"
+}
+
+// Line fits s on one printable line of at most limit bytes. Each run of white space becomes one space.
+func Line(s string, limit int) string {
+	// Only the start of a huge text is worth cleaning. The slack is for what cleaning removes.
+	s = Clip(strings.TrimSpace(s), 4*limit+4096)
+	return Clip(strings.Join(strings.Fields(Printable(s)), " "), limit)
+}
+
+// Count gives a number with a noun whose plural ends in "s": "1 hunk", "2 hunks".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
 }
