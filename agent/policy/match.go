@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,20 +20,20 @@ type matcher struct {
 }
 
 // last returns the decision of the last rule that matches p.
-func (m matcher) last(rules []Rule, p part, whose string) (Decision, bool) {
+func (m matcher) last(rules []Rule, p part, name func(Rule) string) (Decision, bool) {
 	for _, r := range slices.Backward(rules) {
-		if r.Tool != "" && !wildcard(r.Tool, m.op.Tool) || r.Effect != "" && r.Effect != m.op.Effect {
+		if r.Tool != "" && !wildcard(r.Tool, m.op.Tool) || r.Effect != "" && r.Effect != m.op.Effect || r.Domain != "" && !m.domainIs(r) {
 			continue
 		}
 		if r.Action == Allow && m.surely(r, p) {
-			return Decision{Allow, fmt.Sprintf("allowed by %s `%s`", whose, r)}, true
+			return Decision{Allow, "allowed by " + name(r)}, true
 		}
 		if r.Action == Allow || !m.maybe(r, p) {
 			continue
 		}
-		reason := fmt.Sprintf("%s `%s` matches", whose, r)
+		reason := name(r) + " matches"
 		if r.Command != "" && slices.ContainsFunc(p.words, word.unknown) {
-			reason = fmt.Sprintf("%s `%s` may match, since part of the command is known only when it runs or cannot be parsed; spell it out", whose, r)
+			reason = name(r) + " may match, since part of the command is known only when it runs or cannot be parsed; spell it out"
 		}
 		if r.Action == Ask {
 			return Decision{Ask, reason}, true

@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // An Operation is a tool call as the policy sees it.
@@ -30,11 +31,27 @@ type Policy struct {
 	User []Rule
 	// Workspace rules only narrow: an allow rule among them is ignored.
 	Workspace []Rule
+	// Imported are another agent's restrictions. The strictest that matches counts, whatever their order.
+	Imported []Import
 	// AllowAll answers yes to every question. It lifts no denial.
 	AllowAll bool
 	// Root is the workspace's folder. It lets a rule with an absolute path match files inside the workspace.
 	Root string
 }
+
+// An Import is one ask or deny rule of another agent's, and the rules that mean the same here.
+type Import struct {
+	Source string `json:"source"` // the file
+	Action string `json:"action"`
+	Text   string `json:"text"` // as it was written
+	Rules  []Rule `json:"-"`
+}
+
+func (i Import) name(Rule) string { return fmt.Sprintf("the rule `%s` in %s", i.Text, i.Source) }
+
+func usersRule(r Rule) string { return fmt.Sprintf("the rule `%s`", r) }
+
+func workspacesRule(r Rule) string { return fmt.Sprintf("the workspace's rule `%s`", r) }
 
 // A Decision is Allow, Ask or Deny, with a reason fit for the user and the model.
 type Decision struct{ Action, Reason string }
@@ -54,7 +71,7 @@ func (p Policy) Decide(op Operation, granted bool) Decision {
 func (p Policy) judge(op Operation) Decision {
 	byDefault := defaultFor(op)
 	exposed := op.Effect == "host" || op.Effect == "unconfined"
-	if len(p.User)+len(p.Workspace) == 0 && !exposed {
+	if len(p.User)+len(p.Workspace)+len(p.Imported) == 0 && !exposed {
 		return byDefault
 	}
 	var parts []part
@@ -79,13 +96,18 @@ func (p Policy) judge(op Operation) Decision {
 	m := matcher{op: op, root: p.Root, patterns: map[string][]word{}, moves: slices.ContainsFunc(parts, part.changesDirectory)}
 	narrowing := slices.DeleteFunc(slices.Clone(p.Workspace), func(r Rule) bool { return r.Action == Allow })
 	for _, part := range parts {
-		if byRule, ok := m.last(p.User, part, "the rule"); ok {
+		if byRule, ok := m.last(p.User, part, usersRule); ok {
 			d = stricter(d, byRule)
 		} else if !part.inner {
 			d = stricter(d, byDefault)
 		}
-		if byRule, ok := m.last(narrowing, part, "the workspace's rule"); ok {
+		if byRule, ok := m.last(narrowing, part, workspacesRule); ok {
 			d = stricter(d, byRule)
+		}
+		for _, imported := range p.Imported {
+			if byRule, ok := m.last(imported.Rules, part, imported.name); ok && byRule.Action != Allow {
+				d = stricter(d, byRule)
+			}
 		}
 	}
 	return d
@@ -135,8 +157,8 @@ func Key(op Operation) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Suggest returns the narrowest rules that allow op from now on: its exact commands or paths, with its effect. It
-// returns nil when no rule can describe op without allowing more.
+// Suggest returns the narrowest rules that allow op from now on: its exact commands, paths or host, with its
+// effect. It returns nil when no rule can describe op without allowing more.
 func Suggest(op Operation) []Rule {
 	base := Rule{Tool: op.Tool, Effect: op.Effect, Action: Allow}
 	var rules []Rule
@@ -162,6 +184,11 @@ func Suggest(op Operation) []Rule {
 			base.Path = exactGlob(path)
 			add(base)
 		}
+	case op.Tool == pageTool:
+		if base.Domain = host(op); base.Domain == "" || strings.Contains(base.Domain, "*") {
+			return nil
+		}
+		add(base)
 	case op.Effect == "external" || op.Effect == "web" || op.Effect == "read":
 		add(base)
 	}

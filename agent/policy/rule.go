@@ -21,7 +21,10 @@ const (
 	Deny  = "deny"
 )
 
-const commandTool = "run_command"
+const (
+	commandTool = "run_command"
+	pageTool    = "read_url"
+)
 
 var (
 	actions = []string{Allow, Ask, Deny}
@@ -34,11 +37,12 @@ type Rule struct {
 	Effect  string `json:"effect,omitempty"`
 	Path    string `json:"path,omitempty"`
 	Command string `json:"command,omitempty"`
+	Domain  string `json:"domain,omitempty"`
 	Action  string `json:"action"`
 }
 
-// ParseRule reads `[allow|ask|deny] [effect:E] [path:GLOB] [command:PATTERN] [tool[(pattern)]]`. The action defaults
-// to allow. The pattern in brackets is a command for run_command and a path for any other tool.
+// ParseRule reads `[allow|ask|deny] [effect:E] [path:GLOB] [command:PATTERN] [domain:HOST] [tool[(pattern)]]`. The
+// action defaults to allow. The pattern in brackets is a command for run_command and a path for any other tool.
 func ParseRule(s string) (Rule, error) {
 	r, err := parseTerms(strings.TrimSpace(s))
 	if err == nil {
@@ -55,7 +59,7 @@ func parseTerms(rest string) (Rule, error) {
 	if first, after, _ := strings.Cut(rest, " "); slices.Contains(actions, first) {
 		r.Action, rest = first, after
 	}
-	fields := map[string]*string{"effect": &r.Effect, "path": &r.Path, "command": &r.Command}
+	fields := map[string]*string{"effect": &r.Effect, "path": &r.Path, "command": &r.Command, "domain": &r.Domain}
 	for {
 		rest = strings.TrimLeft(rest, " ")
 		name, after, found := strings.Cut(rest, ":")
@@ -108,6 +112,7 @@ func (r Rule) String() string {
 		terms = append(terms, r.Action)
 	}
 	term("effect", r.Effect)
+	term("domain", r.Domain)
 	var pattern string
 	switch r.Tool {
 	case "":
@@ -138,7 +143,7 @@ func (r *Rule) UnmarshalJSON(data []byte) (err error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode((*fields)(r)); err != nil {
-		return fmt.Errorf("a rule is a string, or an object with tool, effect, path, command and action: %w", err)
+		return fmt.Errorf("a rule is a string, or an object with tool, effect, path, command, domain and action: %w", err)
 	}
 	return r.Validate()
 }
@@ -158,14 +163,18 @@ func (r Rule) check() error {
 	switch {
 	case !slices.Contains(actions, r.Action):
 		return errors.New("its action must be allow, ask or deny")
-	case r.Tool+r.Effect+r.Path+r.Command == "":
-		return errors.New("it names no tool, effect, path or command")
+	case r.Tool+r.Effect+r.Path+r.Command+r.Domain == "":
+		return errors.New("it names no tool, effect, path, command or domain")
 	case strings.ContainsFunc(r.Tool, notInName):
 		return fmt.Errorf("%q is not a tool's name; a command is written as run_command(%s)", r.Tool, r.Tool)
 	case r.Effect != "" && !slices.Contains(effects, r.Effect):
 		return fmt.Errorf("its effect must be one of %s", strings.Join(effects, ", "))
-	case strings.Contains(r.Path, "://"):
-		return errors.New("rules match paths and commands, not URLs; name the tool alone")
+	case strings.Contains(r.Path, "://") || r.Tool == pageTool && r.Path != "":
+		return errors.New("rules match hosts, not URLs; write it as domain:example.com")
+	case strings.ContainsFunc(r.Domain, notInName):
+		return errors.New("its domain must be a host's name, with no scheme, port or path")
+	case r.Domain != "" && (r.Path+r.Command != "" || cmp.Or(r.Effect, "web") != "web" || !wildcard(cmp.Or(r.Tool, "*"), pageTool)):
+		return fmt.Errorf("only %s has a domain; write the domain alone", pageTool)
 	case r.Path != "" && (strings.TrimSpace(r.Path) == "" || !doublestar.ValidatePattern(r.Path)):
 		return errors.New("its path is not a valid glob")
 	case r.Tool == "Bash":
@@ -176,7 +185,7 @@ func (r Rule) check() error {
 			return err
 		}
 	}
-	if r.Action == Allow && r.Effect == "" && r.Path == "" && !r.namesProgram() && wildcard(cmp.Or(r.Tool, "*"), commandTool) {
+	if r.Action == Allow && r.Effect+r.Path+r.Domain == "" && !r.namesProgram() && wildcard(cmp.Or(r.Tool, "*"), commandTool) {
 		return errors.New("it names neither a program nor where commands may run; name one, as in " +
 			"run_command(go test *), or use effect:command, effect:network, effect:unconfined or effect:host")
 	}

@@ -2,7 +2,6 @@ package project
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -60,7 +59,7 @@ type hookFile struct {
 // Hooks reads the user's hooks.json, then the workspace's .emend/hooks.json and Claude Code settings. A hook may be a
 // safeguard, so a fault in one of Emend's own two files is an error; in another agent's it is a warning.
 func (p *Project) Hooks() (Hooks, error) {
-	sources := []place{p.root().join(".emend", "hooks.json"), p.root().join(".claude", "settings.json"), p.root().join(".claude", "settings.local.json")}
+	sources := append([]place{p.root().join(".emend", "hooks.json")}, p.claudeSettings()...)
 	if p.o.ConfigDir != "" {
 		sources = slices.Insert(sources, 0, place{path: p.o.ConfigDir}.join("hooks.json"))
 	}
@@ -73,7 +72,7 @@ func (p *Project) Hooks() (Hooks, error) {
 		}
 		var file hookFile
 		if err == nil {
-			err = decodeHooks(content, &file)
+			err = decodeJSON(content, &file)
 		}
 		hooks, faults := file.hooks(base)
 		if err != nil {
@@ -92,17 +91,6 @@ func (p *Project) Hooks() (Hooks, error) {
 		}
 	}
 	return all, nil
-}
-
-func decodeHooks(content string, file *hookFile) error {
-	err := json.Unmarshal([]byte(content), file)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: %w", 1+strings.Count(content[:syntax.Offset], "\n"), err)
-	}
-	if shape, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(shape.Field, "the file"), shape.Value)
-	}
-	return err
 }
 
 func (f hookFile) hooks(base Hook) (hooks Hooks, faults []error) {
@@ -192,31 +180,4 @@ func (h Hook) applies(e Event) bool {
 	command, _ := e.input()["command"].(string)
 	ok, _ := regexp.MatchString("(?:^|[;&|(`\n{]|\\b(?:then|do|else)\\s)\\s*(?:\\w+=\\S*\\s+)*"+strings.ReplaceAll(pattern, `\*`, ".*")+`(?:$|[\s;&|)`+"`])", command)
 	return ok
-}
-
-// foreignNames returns what Claude Code calls a tool.
-func foreignNames(tool string) []string {
-	switch tool {
-	case "run_command":
-		return []string{"Bash"}
-	case "read_file":
-		return []string{"Read"}
-	case "edit_file":
-		return []string{"Edit", "MultiEdit"}
-	case "write_file":
-		return []string{"Write"}
-	case "list_files":
-		return []string{"Glob"}
-	case "search_code":
-		return []string{"Grep"}
-	case "read_url":
-		return []string{"WebFetch"}
-	case "web_search":
-		return []string{"WebSearch"}
-	case "skill":
-		return []string{"Skill"}
-	case "todo":
-		return []string{"TodoWrite"}
-	}
-	return nil
 }
