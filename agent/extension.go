@@ -23,6 +23,9 @@ func (t *Turn) loadExtension() (err error) {
 	home, _ := os.UserHomeDir() // without one, there is nothing in it to read
 	t.project = project.Open(t.Workspace, project.Options{ConfigDir: t.ConfigDir, Home: home, Warn: t.warn})
 	t.instructions, t.skillTools = t.Secrets.Redact("", t.project.Instructions()), t.project.Tools()
+	if t.Policy.Imported, err = t.project.Restrictions(); err != nil {
+		return err
+	}
 	t.hooks, err = t.project.Hooks()
 	return err
 }

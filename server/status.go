@@ -62,10 +62,11 @@ func (s *Service) Status(ctx context.Context, id string, choice Choice) (Status,
 
 // Permissions are the rules in force, in order, and what the user has allowed for one session.
 type Permissions struct {
-	User      []policy.Rule `json:"user"`
-	Workspace []policy.Rule `json:"workspace"`
-	Grants    []string      `json:"grants"` // the titles of the operations
-	AllowAll  bool          `json:"allowAll"`
+	User      []policy.Rule   `json:"user"`
+	Workspace []policy.Rule   `json:"workspace"`
+	Imported  []policy.Import `json:"imported"`
+	Grants    []string        `json:"grants"` // the titles of the operations
+	AllowAll  bool            `json:"allowAll"`
 }
 
 // Permissions describes the policy of a session, or of a new one for "".
@@ -77,8 +78,15 @@ func (s *Service) Permissions(id string) (Permissions, error) {
 	if err != nil {
 		return Permissions{}, err
 	}
+	p, err := s.open()
+	if err != nil {
+		return Permissions{}, err
+	}
 	narrowing, err := config.LoadWorkspace(s.root)
 	permissions := Permissions{User: settings.Rules, Workspace: narrowing.Rules, AllowAll: settings.DangerouslyAllowAll}
+	if err == nil {
+		permissions.Imported, err = s.project(p).Restrictions()
+	}
 	if err != nil || id == "" {
 		return permissions, err
 	}
