@@ -93,6 +93,6 @@ vscode)
 	node_packages editors/vscode
 	;;
 model)
-	forge llama.cpp llama-server
+	forge 'ollama=0.24=cpu*' ollama
 	;;
 esac

@@ -1,27 +1,16 @@
-"""fetch.py FOLDER REPOSITORY...: print the path of a GGUF file of the first model that can be had."""
+"""fetch.py FOLDER REPOSITORY...: print the path of the first model that can be had, as Ollama imports it."""
 
 import sys
 from pathlib import Path
 
-from convert import convert
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 
 
 def fetch(folder: Path, repository: str) -> Path:
     name = repository.rpartition("/")[2]
-
-    def download(file: str) -> Path:
-        return Path(hf_hub_download(repository, file, local_dir=folder / name))
-
     if name.endswith("-GGUF"):
-        model = folder / name / f"{name.removesuffix('-GGUF')}-Q8_0.gguf"
-        return model if model.exists() else download(model.name)
-    model = folder / name / f"{name}.gguf"
-    if not model.exists():
-        partial = model.with_suffix(".partial")
-        convert(download("config.json"), download("tokenizer.json"), download("model.safetensors"), partial)
-        partial.replace(model)
-    return model
+        return Path(hf_hub_download(repository, f"{name.removesuffix('-GGUF')}-Q8_0.gguf", local_dir=folder / name))
+    return Path(snapshot_download(repository, local_dir=folder / name, allow_patterns=["*.safetensors", "*.json"], ignore_patterns=["*/*"]))
 
 
 def main(folder: str, *repositories: str) -> int:
