@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"emend/workspace/git"
-	"emend/workspace/shadow/internal/scan"
+	"emend/workspace/internal/scan"
 )
 
 // Mounts are what a sandbox must add to the shadow. Targets are paths as commands see them.

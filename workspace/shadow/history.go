@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"emend/workspace/git"
-	"emend/workspace/shadow/internal/scan"
+	"emend/workspace/internal/scan"
 )
 
 // maskConfigs covers each configuration file in a git folder that holds credentials with a copy that does not.

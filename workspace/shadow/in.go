@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"emend/workspace/git"
+	"emend/workspace/internal/scan"
 	"emend/workspace/search"
-	"emend/workspace/shadow/internal/scan"
 )
 
 // SyncIn makes the project's files in the shadow equal to the disk with overlay laid over it. With inUse, it avoids

@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"emend/workspace/shadow/internal/scan"
+	"emend/workspace/internal/scan"
 )
 
 // maxComparisons bounds the search for files that were both moved and edited.

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"emend/workspace/internal/scan"
 	"emend/workspace/search"
-	"emend/workspace/shadow/internal/scan"
 )
 
 // One command may change this much of the project.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"emend/workspace/internal/scan"
 	"emend/workspace/search"
-	"emend/workspace/shadow/internal/scan"
 )
 
 func sum(data []byte) digest { return sha256.Sum256(data) }

@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"emend/workspace/git"
+	"emend/workspace/internal/scan"
 	"emend/workspace/search"
-	"emend/workspace/shadow/internal/scan"
 )
 
 const (

@@ -18,8 +18,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"emend/workspace/internal/scan"
 	"emend/workspace/search"
-	"emend/workspace/shadow/internal/scan"
 )
 
 // Options describe the workspace that a shadow mirrors.

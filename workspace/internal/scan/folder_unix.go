@@ -72,3 +72,6 @@ func (f folder) stat(name string) (Stamp, error) {
 
 // Stat returns the stamp of a path, without following a link at its end.
 func Stat(path string) (Stamp, error) { return folder(unix.AT_FDCWD).stat(path) }
+
+// StatAt is Stat for a name in an open folder.
+func StatAt(dir int, name string) (Stamp, error) { return folder(dir).stat(name) }
