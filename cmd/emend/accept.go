@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 func (a *app) acceptCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func (a *app) acceptCommand() *cobra.Command {
 			if a.json {
 				return a.JSON(accepted)
 			}
-			a.Sayf("Accepted %s in %s. `emend undo` takes it back.", render.Count(len(accepted.Hunks), "hunk"), files(accepted.Files))
+			a.Sayf("Accepted %s in %s. `emend undo` takes it back.", text.Count(len(accepted.Hunks), "hunk"), files(accepted.Files))
 			a.sayInstalls(accepted.Install)
 			return a.sayWhatIsLeft(ctx, s, id)
 		}),
@@ -81,7 +81,7 @@ func (a *app) sayWhatIsLeft(ctx context.Context, s *server.Service, id string) e
 		}
 	}
 	if left > 0 {
-		a.Sayf("%s left to review.", render.Count(left, "hunk"))
+		a.Sayf("%s left to review.", text.Count(left, "hunk"))
 	}
 	accepts, err := s.Accepts(id)
 	if err != nil || left+len(accepts) == 0 {
@@ -97,7 +97,7 @@ func (a *app) sayWhatIsLeft(ctx context.Context, s *server.Service, id string) e
 // files names a few files, or counts many.
 func files(paths []string) string {
 	if len(paths) == 0 || len(paths) > 5 {
-		return render.Count(len(paths), "file")
+		return text.Count(len(paths), "file")
 	}
 	return strings.Join(paths, ", ")
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/agent/session"
 	"emend/cmd/emend/internal/console"
 	"emend/server"
 	"emend/server/config"
+	"emend/workspace/text"
 )
 
 // An app is what every command shares: the streams, and the flags that all of them take.
@@ -132,7 +132,7 @@ func list[T any](a *app, items []T, none string, row func(T) []string) error {
 	for _, item := range items {
 		cells := row(item)
 		for i, cell := range cells {
-			cells[i] = session.Line(cell, 40_000)
+			cells[i] = text.Line(cell, 40_000)
 		}
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/workspace/git"
+	"emend/workspace/text"
 )
 
 func (a *app) checkpointCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a *app) checkpointCommand() *cobra.Command {
 				return err
 			}
 			a.saySkipped(c.Skipped)
-			return a.done(c, "Saved checkpoint %d, with %s. `emend checkpoint restore %[1]d` goes back to it.", c.Number, render.Count(c.Files, "file"))
+			return a.done(c, "Saved checkpoint %d, with %s. `emend checkpoint restore %[1]d` goes back to it.", c.Number, text.Count(c.Files, "file"))
 		}),
 	}
 	cmd.AddCommand(&cobra.Command{
@@ -39,7 +39,7 @@ func (a *app) checkpointCommand() *cobra.Command {
 				return err
 			}
 			return list(a, saved, "There are no checkpoints.", func(c git.Checkpoint) []string {
-				return []string{strconv.Itoa(c.Number), when(c.Time), render.Count(c.Files, "file"), c.Label}
+				return []string{strconv.Itoa(c.Number), when(c.Time), text.Count(c.Files, "file"), c.Label}
 			})
 		}),
 	}, a.restoreCommand(), a.pruneCommand())
@@ -115,7 +115,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.done(append([]git.Checkpoint{}, pruned...), "Deleted %s (--keep %d).", render.Count(len(pruned), "checkpoint"), keep)
+			return a.done(append([]git.Checkpoint{}, pruned...), "Deleted %s (--keep %d).", text.Count(len(pruned), "checkpoint"), keep)
 		}),
 	}
 	cmd.Flags().IntVar(&keep, "keep", git.DefaultKeep, "keep the newest `N`")

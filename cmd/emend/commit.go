@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/agent/session"
 	"emend/server"
 	"emend/workspace/git"
+	"emend/workspace/text"
 )
 
 func (a *app) commitCommand() *cobra.Command {
@@ -72,7 +72,7 @@ func (a *app) previewCommit(c *server.Commit, withDiff bool) {
 		} else if !f.Named {
 			note = a.Err.Dim("  (not from this session)")
 		}
-		a.Say(fmt.Sprintf("  %-8s  %s%s", f.Status, session.Line(f.Path, 1000), note))
+		a.Say(fmt.Sprintf("  %-8s  %s%s", f.Status, text.Line(f.Path, 1000), note))
 	}
 	a.saySkipped(c.Skipped)
 }

@@ -8,6 +8,7 @@ import (
 	"emend/agent/session"
 	"emend/server"
 	"emend/server/config"
+	"emend/workspace/text"
 )
 
 // completer completes a word from the workspace. What cannot be read, as in an untrusted folder, offers nothing.
@@ -22,7 +23,7 @@ func (a *app) completer(offer func(*server.Service) []string) cobra.CompletionFu
 }
 
 func described(word, description string) string {
-	return cobra.CompletionWithDesc(session.Line(word, 1000), session.Line(description, 80))
+	return cobra.CompletionWithDesc(text.Line(word, 1000), text.Line(description, 80))
 }
 
 func sessionIDs(s *server.Service) (words []string) {

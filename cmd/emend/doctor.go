@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/agent/session"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -45,9 +45,9 @@ func (a *app) describe(findings []server.Finding) (lines string) {
 		case "fail":
 			paint = a.Out.Red
 		}
-		lines += fmt.Sprintf("%s  %-8s  %s\n", paint(fmt.Sprintf("%-4s", f.Status)), f.Name, session.Line(f.Detail, 2000))
+		lines += fmt.Sprintf("%s  %-8s  %s\n", paint(fmt.Sprintf("%-4s", f.Status)), f.Name, text.Line(f.Detail, 2000))
 		if f.Fix != "" {
-			lines += fmt.Sprintf("%16sFix: %s\n", "", session.Line(f.Fix, 2000))
+			lines += fmt.Sprintf("%16sFix: %s\n", "", text.Line(f.Fix, 2000))
 		}
 	}
 	return lines

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/tools/mcp"
+	"emend/workspace/text"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		a.Progress("")
 		return list(a, servers, "There are no MCP servers. `emend mcp add --help` shows how to add one.", func(one server.MCPServer) []string {
 			if one.State == "ready" {
-				one.State += ", " + render.Count(len(one.Tools), "tool")
+				one.State += ", " + text.Count(len(one.Tools), "tool")
 			}
 			return []string{one.Name, one.Scope, one.State, one.Summary, one.Error}
 		})

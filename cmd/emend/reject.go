@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 func (a *app) rejectCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func (a *app) rejectCommand() *cobra.Command {
 			if a.json {
 				return a.JSON(map[string]any{"session": id, "hunks": append([]workspace.Hunk{}, hunks...)})
 			}
-			a.Sayf("Rejected %s.", render.Count(len(hunks), "hunk"))
+			a.Sayf("Rejected %s.", text.Count(len(hunks), "hunk"))
 			return a.sayWhatIsLeft(ctx, s, id)
 		}),
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/agent/session"
+	"emend/workspace/text"
 )
 
 func (a *app) root() *cobra.Command {
@@ -75,7 +75,7 @@ func notATypo(root *cobra.Command, args []string) error {
 		return nil
 	}
 	return fmt.Errorf("there is no command %q; did you mean `emend %s`? To send it as a task, use `emend run %s`",
-		word, meant[0], session.Line(strings.Join(args, " "), 80))
+		word, meant[0], text.Line(strings.Join(args, " "), 80))
 }
 
 // takes checks how many arguments a command has. A most below 0 is no limit.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/cmd/emend/internal/render"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 func (a *app) sessionsCommand() *cobra.Command {
@@ -23,7 +23,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 				status += " in " + one.Holder
 			}
 			if one.Pending > 0 {
-				status += ", " + render.Count(one.Pending, "hunk") + " to review"
+				status += ", " + text.Count(one.Pending, "hunk") + " to review"
 			}
 			return []string{one.ID, when(one.Updated), status, one.Title}
 		})
@@ -76,7 +76,7 @@ func (a *app) deleteSessionCommand() *cobra.Command {
 				}
 				draft, err := s.Draft(id)
 				if err == nil && len(draft.Hunks) > 0 && !yes {
-					a.Sayf("Session %s still has %s to review.", id, render.Count(len(draft.Hunks), "hunk"))
+					a.Sayf("Session %s still has %s to review.", id, text.Count(len(draft.Hunks), "hunk"))
 					err = a.confirm(ctx, s, false, "Delete it, with its draft?")
 				}
 				if err == nil {

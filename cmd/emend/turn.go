@@ -14,6 +14,7 @@ import (
 	"emend/cmd/emend/internal/console"
 	"emend/cmd/emend/internal/render"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 // A result is the last line of --json.
@@ -145,7 +146,7 @@ func (a *app) nextStep(s *server.Service, id string, end session.End) {
 		flags += " -C " + shellWord(a.dir)
 	}
 	if end.Pending > 0 {
-		a.Sayf("%s to review: `emend diff%[2]s`, then `emend accept --all%[2]s` (or -p, hunk by hunk).", render.Count(end.Pending, "hunk"), flags)
+		a.Sayf("%s to review: `emend diff%[2]s`, then `emend accept --all%[2]s` (or -p, hunk by hunk).", text.Count(end.Pending, "hunk"), flags)
 	}
 	if end.CarryOut {
 		a.Sayf("To carry this out: `emend run --resume %s --mode act %q`", id, server.CarryOutPrompt)

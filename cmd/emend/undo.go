@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 func (a *app) undoCommand() *cobra.Command {
@@ -64,7 +64,7 @@ func (a *app) undo(ctx context.Context, s *server.Service, u server.Undo) error 
 	for _, one := range undone {
 		again := ""
 		if one.Kind == "accept" {
-			again = " " + render.Count(len(one.Hunks), "hunk") + " pending again."
+			again = " " + text.Count(len(one.Hunks), "hunk") + " pending again."
 		}
 		a.Sayf("Undid %s (%s) in %s.%s", one.ID, cmp.Or(one.Label, one.Kind), files(one.Files), again)
 	}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"emend/tools"
-	"emend/workspace/text"
 )
 
 // Options configure Start.
@@ -108,8 +107,4 @@ func (ss *Servers) Close() {
 		s.mu.Unlock()
 		<-last.ended
 	}
-}
-
-func oneLine(s string, limit int) string {
-	return text.Clip(strings.Join(strings.Fields(text.Printable(s)), " "), limit)
 }

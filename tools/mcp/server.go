@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"emend/tools"
+	"emend/workspace/text"
 )
 
 const (
@@ -44,7 +45,7 @@ type link struct {
 func (s *server) warn(kind, problem string) {
 	ss := s.owner
 	if _, told := ss.warned.LoadOrStore([2]string{s.config.Name, kind}, true); !told && ss.o.Warn != nil && ss.ctx.Err() == nil {
-		ss.o.Warn(oneLine(fmt.Sprintf("The MCP server %s %s", s.config.Name, problem), 900))
+		ss.o.Warn(text.Line(fmt.Sprintf("The MCP server %s %s", s.config.Name, problem), 900))
 	}
 }
 
@@ -148,7 +149,7 @@ func (s *server) status(ctx context.Context) (Status, []tools.Tool) {
 	if !l.wait(ctx) {
 		status.State = "starting"
 	} else if err := context.Cause(l.ctx); err != nil {
-		status.State, status.Error = "failed", oneLine(err.Error(), 800)
+		status.State, status.Error = "failed", text.Line(err.Error(), 800)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -168,7 +169,7 @@ func (s *server) ready(ctx context.Context) (*link, error) {
 		return nil, ctx.Err()
 	}
 	if l.err != nil {
-		return nil, fmt.Errorf("the MCP server %s is down, and the call was not made: %s", s.config.Name, oneLine(l.err.Error(), 800))
+		return nil, fmt.Errorf("the MCP server %s is down, and the call was not made: %s", s.config.Name, text.Line(l.err.Error(), 800))
 	}
 	return l, nil
 }

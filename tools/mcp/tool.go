@@ -77,7 +77,7 @@ func (s *server) adapt(listed []*sdk.Tool) []tools.Tool {
 		}
 		schema, err := usable(tool.InputSchema)
 		if err != nil {
-			s.warn("tool "+tool.Name, fmt.Sprintf("has a tool, %s, that is left out: its schema %s", oneLine(tool.Name, 100), err))
+			s.warn("tool "+tool.Name, fmt.Sprintf("has a tool, %s, that is left out: its schema %s", text.Line(tool.Name, 100), err))
 			continue
 		}
 		offered = append(offered, tools.Tool{
@@ -92,7 +92,7 @@ func (s *server) adapt(listed []*sdk.Tool) []tools.Tool {
 				}
 				return &tools.Action{
 					Effect: tools.External,
-					Title:  oneLine(fmt.Sprintf("%s: %s %s", s.config.Name, tool.Name, args), 400),
+					Title:  text.Line(fmt.Sprintf("%s: %s %s", s.config.Name, tool.Name, args), 400),
 					Run: func(ctx context.Context, progress func(string)) (tools.Result, error) {
 						return s.call(ctx, tool.Name, args, progress)
 					},
@@ -147,7 +147,7 @@ func (s *server) call(ctx context.Context, name string, args json.RawMessage, pr
 		l.drop(got.err)
 		return tools.Result{}, fmt.Errorf("the MCP server %s had ended the session, and the call was not made: call again", s.config.Name)
 	}
-	return tools.Result{}, fmt.Errorf("the call to the MCP server %s gave no result, and may or may not have had an effect: %s", s.config.Name, oneLine(got.err.Error(), 2000))
+	return tools.Result{}, fmt.Errorf("the call to the MCP server %s gave no result, and may or may not have had an effect: %s", s.config.Name, text.Line(got.err.Error(), 2000))
 }
 
 func (s *server) onProgress(_ context.Context, req *sdk.ProgressNotificationClientRequest) {
@@ -161,7 +161,7 @@ func (s *server) onProgress(_ context.Context, req *sdk.ProgressNotificationClie
 		line += fmt.Sprint(" of ", req.Params.Total)
 	}
 	select {
-	case listener.(chan string) <- oneLine(cmp.Or(req.Params.Message, line), 300) + "\n":
+	case listener.(chan string) <- text.Line(cmp.Or(req.Params.Message, line), 300) + "\n":
 	default:
 	}
 }

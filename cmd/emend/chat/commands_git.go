@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"emend/cmd/emend/chat/internal/style"
-	"emend/cmd/emend/internal/render"
 	"emend/workspace/git"
+	"emend/workspace/text"
 )
 
 // flags takes the options among known from the start of an argument.
@@ -49,7 +49,7 @@ func (c *conversation) commit(ctx context.Context, argument string) error {
 	for !set["--yes"] {
 		drafted := plan.Message
 		switch c.ui.ask(ctx, &prompt{
-			title: "Commit " + render.Count(len(plan.Files), "file") + " to " + oneLine(plan.Branch) + "?",
+			title: "Commit " + text.Count(len(plan.Files), "file") + " to " + oneLine(plan.Branch) + "?",
 			body: func(page style.Page) string {
 				lines := []string{prose(page, style.Accent, drafted), ""}
 				for _, f := range plan.Files {
@@ -123,20 +123,20 @@ func (c *conversation) checkpoint(ctx context.Context, argument string) error {
 		}
 		pruned, err := checkpoints.Prune(ctx, keep)
 		if err == nil {
-			c.note("Removed %s.", render.Count(len(pruned), "checkpoint"))
+			c.note("Removed %s.", text.Count(len(pruned), "checkpoint"))
 		}
 		return err
 	}
 	point, err := checkpoints.Create(ctx, c.service.Redact(argument))
 	if err == nil {
 		c.say(strings.Join(append([]string{prose(c.page(), style.Plain, fmt.Sprintf(
-			"Saved checkpoint %d, of %s. To go back: /checkpoint restore %[1]d", point.Number, render.Count(point.Files, "file")))}, skipped(c.page(), point.Skipped)...), "\n"))
+			"Saved checkpoint %d, of %s. To go back: /checkpoint restore %[1]d", point.Number, text.Count(point.Files, "file")))}, skipped(c.page(), point.Skipped)...), "\n"))
 	}
 	return err
 }
 
 func checkpointChoice(point git.Checkpoint) choice {
-	return choice{label: oneLine(fmt.Sprint(point.Number, " ", point.Label)), detail: ago(point.Time) + ", " + render.Count(point.Files, "file")}
+	return choice{label: oneLine(fmt.Sprint(point.Number, " ", point.Label)), detail: ago(point.Time) + ", " + text.Count(point.Files, "file")}
 }
 
 func (c *conversation) restore(ctx context.Context, checkpoints git.Checkpoints, argument string) error {
@@ -177,7 +177,7 @@ func (c *conversation) restore(ctx context.Context, checkpoints git.Checkpoints,
 		return nil
 	}
 	if _, err = c.service.Restore(ctx, plan); err == nil {
-		c.note("Restored %s from checkpoint %d. /undo reverts this.", render.Count(len(plan.Changes), "file"), number)
+		c.note("Restored %s from checkpoint %d. /undo reverts this.", text.Count(len(plan.Changes), "file"), number)
 	}
 	return err
 }

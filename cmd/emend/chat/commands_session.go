@@ -11,8 +11,8 @@ import (
 
 	"emend/agent/policy"
 	"emend/agent/session"
-	"emend/cmd/emend/internal/render"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 // leave refuses to turn away from a turn that only this process can finish.
@@ -35,7 +35,7 @@ func (c *conversation) fresh(ctx context.Context, _ string) error {
 		c.choice.Mode = c.state.status.Mode
 		c.follow("")
 	})
-	c.note("Started a new session.%s", pick(len(hunks) > 0, " The last one keeps its draft of "+render.Count(len(hunks), "hunk")+": /continue.", ""))
+	c.note("Started a new session.%s", pick(len(hunks) > 0, " The last one keeps its draft of "+text.Count(len(hunks), "hunk")+": /continue.", ""))
 	return c.refreshStatus(ctx)
 }
 
@@ -80,7 +80,7 @@ func (c *conversation) pickSession(ctx context.Context, id string) error {
 func describeSession(s server.Session) string {
 	detail := ago(s.Updated)
 	if s.Pending > 0 {
-		detail += ", " + render.Count(s.Pending, "hunk") + " to review"
+		detail += ", " + text.Count(s.Pending, "hunk") + " to review"
 	}
 	if s.Holder != "" {
 		detail += ", running in " + oneLine(s.Holder)
@@ -93,11 +93,11 @@ func ago(t time.Time) string {
 	case d < time.Minute:
 		return "just now"
 	case d < time.Hour:
-		return render.Count(int(d.Minutes()), "minute") + " ago"
+		return text.Count(int(d.Minutes()), "minute") + " ago"
 	case d < 24*time.Hour:
-		return render.Count(int(d.Hours()), "hour") + " ago"
+		return text.Count(int(d.Hours()), "hour") + " ago"
 	default:
-		return render.Count(int(d.Hours()/24), "day") + " ago"
+		return text.Count(int(d.Hours()/24), "day") + " ago"
 	}
 }
 
@@ -157,7 +157,7 @@ func (c *conversation) status(ctx context.Context, _ string) error {
 		if err := errors.Join(draftErr, verdictErr); err != nil {
 			return err
 		}
-		rows = append(rows, [2]string{"Draft", render.Count(len(hunks), "hunk") + " to review"}, [2]string{"Verdict", "none"})
+		rows = append(rows, [2]string{"Draft", text.Count(len(hunks), "hunk") + " to review"}, [2]string{"Verdict", "none"})
 		if verdict != nil {
 			rows[len(rows)-1][1] = c.page().Paint(verdictStyle(*verdict), verdict.Summary())
 		}
@@ -198,7 +198,7 @@ func (c *conversation) cost(ctx context.Context, _ string) error {
 	}
 	var rows [][2]string
 	for i, turn := range report.Turns {
-		rows = append(rows, [2]string{fmt.Sprintf("%d. %s", i+1, session.Line(turn.Task, 28)), turn.Spend.String()})
+		rows = append(rows, [2]string{fmt.Sprintf("%d. %s", i+1, text.Line(turn.Task, 28)), turn.Spend.String()})
 	}
 	c.say(c.page().Columns(append(rows, [2]string{"Session", report.Spend.String()})))
 	return nil

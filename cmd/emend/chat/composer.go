@@ -8,7 +8,6 @@ import (
 	"charm.land/bubbles/v2/textarea"
 	tea "charm.land/bubbletea/v2"
 
-	"emend/cmd/emend/internal/render"
 	"emend/workspace/text"
 )
 
@@ -82,7 +81,7 @@ func (c *composer) paste(s string) {
 func (c *composer) insert(s string, maxLines, maxBytes int) {
 	s = text.Printable(s)
 	if lines := strings.Count(strings.TrimSuffix(s, "\n"), "\n") + 1; lines > maxLines || len(s) > maxBytes || strings.Contains(s, tabMark) {
-		label := fmt.Sprintf("[Pasted #%d: %s]", len(c.folded)+1, render.Count(lines, "line"))
+		label := fmt.Sprintf("[Pasted #%d: %s]", len(c.folded)+1, text.Count(lines, "line"))
 		c.folded[label], s = s, label
 	}
 	c.area.InsertString(strings.ReplaceAll(s, "\t", tabMark))

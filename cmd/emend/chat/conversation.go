@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/cmd/emend/chat/internal/style"
 	"emend/cmd/emend/internal/render"
@@ -85,7 +84,7 @@ func (c *conversation) open(ctx context.Context, o Options) error {
 		return c.resume(ctx, o.Session)
 	}
 	if drafts, err := c.service.Drafts(); err == nil && len(drafts) > 0 {
-		c.note("%s here still %s a draft to review: /resume.", render.Count(len(drafts), "earlier session"), pick(len(drafts) == 1, "has", "have"))
+		c.note("%s here still %s a draft to review: /resume.", text.Count(len(drafts), "earlier session"), pick(len(drafts) == 1, "has", "have"))
 	}
 	return nil
 }
@@ -112,7 +111,7 @@ func (c *conversation) close() string {
 	}
 	farewell := "To go on: emend --resume " + c.session
 	if hunks, err := c.hunks(); err == nil && len(hunks) > 0 {
-		farewell = fmt.Sprintf("The draft is kept, with %s to review.\n%s", render.Count(len(hunks), "hunk"), farewell)
+		farewell = fmt.Sprintf("The draft is kept, with %s to review.\n%s", text.Count(len(hunks), "hunk"), farewell)
 	}
 	return farewell
 }
@@ -272,7 +271,7 @@ func prose(page style.Page, with style.Style, s string) string {
 }
 
 // oneLine makes any text safe for one row.
-func oneLine(s string) string { return session.Line(s, 400) }
+func oneLine(s string) string { return text.Line(s, 400) }
 
 func pick[T any](condition bool, yes, no T) T {
 	if condition {

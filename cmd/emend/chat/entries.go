@@ -9,7 +9,6 @@ import (
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/cmd/emend/chat/internal/style"
-	"emend/cmd/emend/internal/render"
 	"emend/tools"
 	"emend/workspace"
 	"emend/workspace/text"
@@ -28,7 +27,7 @@ func userEntry(page style.Page, message string) entry {
 	message = strings.Trim(text.Printable(message), "\n")
 	lines := strings.Split(page.Inset(2).Wrap(page.Paint(style.Bold, text.Clip(message, 16<<10))), "\n")
 	if len(lines) > promptLines {
-		lines = append(lines[:promptLines-1], page.Paint(style.Faint, "… and the rest of "+render.Count(strings.Count(message, "\n")+1, "line")))
+		lines = append(lines[:promptLines-1], page.Paint(style.Faint, "… and the rest of "+text.Count(strings.Count(message, "\n")+1, "line")))
 	}
 	return entry{text: style.Hang(page.Paint(style.Accent, "❯ "), strings.Join(lines, "\n"))}
 }
@@ -59,7 +58,7 @@ func (t *transcript) result(page style.Page, e session.Event) entry {
 		body = tail(inner, output, pick(ok, passedLines, failedLines))
 	case !ok:
 		notes = append(notes, pick(e.Outcome == session.Unknown, "outcome unknown", e.Outcome))
-		body = []string{prose(inner, style.Faint, session.Line(e.Text, 300))}
+		body = []string{prose(inner, style.Faint, text.Line(e.Text, 300))}
 	case e.Call.Command != "":
 		body = tail(inner, e.Text, passedLines)
 	}
@@ -148,7 +147,7 @@ func (t *transcript) edit(page style.Page, e session.Event) (lines []string) {
 	}
 	for i, ref := range e.Hunks {
 		if i == editsPerCall {
-			return append(lines, page.Paint(style.Faint, "… and "+render.Count(len(e.Hunks)-i, "more hunk")))
+			return append(lines, page.Paint(style.Faint, "… and "+text.Count(len(e.Hunks)-i, "more hunk")))
 		}
 		lines = append(lines, page.Paint(style.Faint, page.Cut(literalLine(ref.String()))))
 		if j := slices.IndexFunc(hunks, func(h workspace.Hunk) bool { return h.ID == ref.ID }); j >= 0 && ref.Kind != "delete" {
@@ -169,7 +168,7 @@ func decision(page style.Page, e session.Event) entry {
 		for _, h := range e.Hunks {
 			paths = append(paths, h.Path)
 		}
-		what = render.Count(len(e.Hunks), "hunk") + " in " + strings.Join(slices.Compact(paths), ", ")
+		what = text.Count(len(e.Hunks), "hunk") + " in " + strings.Join(slices.Compact(paths), ", ")
 	}
 	line := map[string]string{
 		session.Accepted:  "Accepted " + what,

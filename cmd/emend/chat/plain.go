@@ -18,6 +18,7 @@ import (
 	"emend/cmd/emend/chat/internal/style"
 	"emend/cmd/emend/internal/render"
 	"emend/server"
+	"emend/workspace/text"
 )
 
 // pipes is the front that reads a line at a time. It reads no further while a turn of its own runs, except to answer
@@ -101,7 +102,7 @@ func readLines(ctx context.Context, in io.Reader, lines chan<- string) error {
 func plainEntries(t *render.Transcript, e session.Event) []entry {
 	lines := strings.TrimRight(t.Show(e), "\n")
 	if e.End != nil && e.End.Pending > 0 {
-		lines += "\n" + render.Count(e.End.Pending, "hunk") + " to review: /review, /diff, /accept or /reject."
+		lines += "\n" + text.Count(e.End.Pending, "hunk") + " to review: /review, /diff, /accept or /reject."
 	}
 	if e.End != nil && e.End.CarryOut {
 		lines += "\nTo carry this out: /carry-out."

@@ -9,9 +9,9 @@ import (
 
 	"emend/agent/verify"
 	"emend/cmd/emend/chat/internal/style"
-	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 // review walks through the draft. It reads the draft again at each step, since any window may change it meanwhile.
@@ -62,7 +62,7 @@ func (c *conversation) review(ctx context.Context, argument string) error {
 	}
 	hunks, err := c.hunks()
 	if len(hunks) > 0 {
-		c.note("%s left to review.", render.Count(len(hunks), "hunk"))
+		c.note("%s left to review.", text.Count(len(hunks), "hunk"))
 	}
 	return err
 }

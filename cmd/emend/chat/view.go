@@ -13,7 +13,7 @@ import (
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/cmd/emend/chat/internal/style"
-	"emend/cmd/emend/internal/render"
+	"emend/workspace/text"
 )
 
 const (
@@ -123,10 +123,10 @@ func statusLine(page style.Page, s state) string {
 	}
 	var draft []string
 	if s.pending > 0 {
-		draft = append(draft, page.Paint(style.Bold, render.Count(s.pending, "hunk")+" to review"))
+		draft = append(draft, page.Paint(style.Bold, text.Count(s.pending, "hunk")+" to review"))
 	}
 	if s.conflicts > 0 {
-		draft = append(draft, page.Paint(style.Bad, render.Count(s.conflicts, "conflict")))
+		draft = append(draft, page.Paint(style.Bad, text.Count(s.conflicts, "conflict")))
 	}
 	switch v := s.verdict; {
 	case s.running:

@@ -223,5 +223,5 @@ func (c *client) quote(s string) string {
 	if len(c.Key) >= 4 { // a shorter one is a placeholder, and would match ordinary words
 		s = strings.ReplaceAll(s, c.Key, "[REDACTED]")
 	}
-	return text.Clip(strings.Join(strings.Fields(s), " "), 500)
+	return text.Line(s, 500)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"emend/agent/session"
+	"emend/workspace/text"
 )
 
 type progress struct {
@@ -53,7 +53,7 @@ func (c *Console) animate(p *progress) {
 		<-tick.C
 		c.mu.Lock()
 		if live = c.progress == p; live && !c.raw {
-			line := fmt.Sprintf("%c %s  %s", frames[i%len(frames)], time.Since(p.since).Truncate(time.Second), session.Line(p.label, 400))
+			line := fmt.Sprintf("%c %s  %s", frames[i%len(frames)], time.Since(p.since).Truncate(time.Second), text.Line(p.label, 400))
 			// A line that wraps could not be erased.
 			fmt.Fprint(os.Stderr, "\r"+c.Err.Dim(ansi.Truncate(line, width()-1, "…"))+ansi.EraseLineRight)
 			p.drawn = true

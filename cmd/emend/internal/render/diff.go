@@ -7,6 +7,7 @@ import (
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 // Patch shows a git patch. Hidden characters are spelled out, so that what is reviewed is what is written.
@@ -34,7 +35,7 @@ func (s Style) Patch(patch []byte) string {
 
 // Heading names a hunk: its id, place, size and state, and then a line for each of flags that marks it.
 func (s Style) Heading(h workspace.Hunk, flags []verify.Flag) string {
-	heading := s.Cyan(h.ID) + "  " + session.Line(session.Refs([]workspace.Hunk{h})[0].String(), 1000)
+	heading := s.Cyan(h.ID) + "  " + text.Line(session.Refs([]workspace.Hunk{h})[0].String(), 1000)
 	switch h.State {
 	case workspace.StateConflict:
 		heading += s.Red("  conflict with your own change")
@@ -59,7 +60,7 @@ func (s Style) Hunk(h workspace.Hunk, flags []verify.Flag, limit int) string {
 	side := func(sign string, lines []string, paint func(string) string) {
 		for i, line := range lines {
 			if i == limit && limit > 0 {
-				b.WriteString(s.Dim(fmt.Sprintf("%s… and %s", sign, Count(len(lines)-i, "more line"))) + "\n")
+				b.WriteString(s.Dim(fmt.Sprintf("%s… and %s", sign, text.Count(len(lines)-i, "more line"))) + "\n")
 				return
 			}
 			b.WriteString(paint(sign+literal(line)) + "\n")

@@ -2,8 +2,6 @@
 // sequences in what it returns are its own colours.
 package render
 
-import "fmt"
-
 // A Style says whether to use colour. The zero value is plain.
 type Style struct{ Colour bool }
 
@@ -31,11 +29,3 @@ func (s Style) Yellow(text string) string { return s.paint("33", text) }
 
 // Cyan is for places and ids.
 func (s Style) Cyan(text string) string { return s.paint("36", text) }
-
-// Count is a number and its noun, such as "2 hunks".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -106,7 +106,7 @@ func (s Style) Banner(e session.Event) string {
 		parts = append(parts, "edits: "+e.Setup.Edits)
 	}
 	parts = append(parts, "sandbox: "+session.DescribeSandbox(e.Setup.Sandbox), "session "+e.Session)
-	return s.Dim(session.Line(strings.Join(parts, " · "), 1000))
+	return s.Dim(text.Line(strings.Join(parts, " · "), 1000))
 }
 
 func (t *Transcript) result(e session.Event) []string {
@@ -133,7 +133,7 @@ func (t *Transcript) result(e session.Event) []string {
 		lines = append(lines, "      "+s.Cyan(line(h.ID))+"  "+s.Dim(line(h.String())))
 	}
 	if more := len(e.Hunks) - most; more > 0 {
-		lines = append(lines, s.Dim("      and "+Count(more, "more hunk")))
+		lines = append(lines, s.Dim("      and "+text.Count(more, "more hunk")))
 	}
 	return lines
 }
@@ -221,7 +221,7 @@ func join(lines []string) string {
 	return b.String()
 }
 
-func line(s string) string { return session.Line(s, 240) }
+func line(s string) string { return text.Line(s, 240) }
 
 func prose(s string) string { return strings.TrimSpace(text.Printable(s)) }
 
