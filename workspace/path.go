@@ -74,6 +74,15 @@ func follow(abs string, links int) (string, error) {
 	return follow(filepath.Clean(target), links+1)
 }
 
+// Narrow replaces the protected globs and the secret patterns that Open was given.
+func (w *Workspace) Narrow(protected, secretPatterns []string) error {
+	o, err := Options{Protected: protected, SecretPatterns: secretPatterns}.checked()
+	if err == nil {
+		w.narrow.Store(&o)
+	}
+	return err
+}
+
 // checked returns the options in the form that matching needs.
 func (o Options) checked() (Options, error) {
 	checked := Options{Warn: o.Warn}
@@ -121,7 +130,7 @@ func (w *Workspace) Protected(rel string) bool {
 	names := segments(rel)
 	lower := strings.ToLower(path.Clean(filepath.ToSlash(rel)))
 	return hasAny(names, ".git", ".emend") || isKey(names) ||
-		slices.ContainsFunc(w.options.Protected, func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) })
+		slices.ContainsFunc(w.narrow.Load().Protected, func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) })
 }
 
 // Secret reports whether a file, inside the workspace or not, looks by its name as if it held credentials.
@@ -142,7 +151,7 @@ func (w *Workspace) Secret(name string) bool {
 	}
 	lower := strings.ToLower(filepath.Base(name))
 	return isKey(names) ||
-		slices.ContainsFunc(w.options.SecretPatterns, func(pattern string) bool { return strings.Contains(lower, pattern) })
+		slices.ContainsFunc(w.narrow.Load().SecretPatterns, func(pattern string) bool { return strings.Contains(lower, pattern) })
 }
 
 func isKey(names []string) bool {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"emend/workspace/draft"
@@ -30,7 +31,8 @@ type Workspace struct {
 	root    string
 	store   *store.Store
 	options Options
-	id      string // names this process's published buffers
+	narrow  atomic.Pointer[Options] // the newest Protected and SecretPatterns
+	id      string                  // names this process's published buffers
 	life    context.Context
 	end     context.CancelFunc
 	jobs    sync.WaitGroup
@@ -69,6 +71,7 @@ func Open(root string, st *store.Store, o Options) (*Workspace, error) {
 		root: root, store: st, options: o, id: draft.NewID(),
 		sessions: map[string]*session{}, buffers: map[string][]*openBuffer{},
 	}
+	w.narrow.Store(&o)
 	w.life, w.end = context.WithCancel(context.Background())
 	if err := w.sync(); err != nil {
 		w.end()
