@@ -2,6 +2,8 @@
 export EMEND_DEV_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/emend-dev
 export PATH := $(EMEND_DEV_CACHE)/bin:$(PATH)
 export CGO_ENABLED := 0
+# gRPC's debugging pages use templates, whose reflection makes the linker keep every exported method.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X main.version=$(VERSION)

@@ -6,10 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"strings"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/ssestream"
 
 	"emend/agent/model"
@@ -19,12 +18,12 @@ import (
 
 // NewChat returns a model behind Chat Completions, as Ollama, llama.cpp, vLLM and OpenRouter serve it.
 func NewChat(c wire.Config) model.Model {
-	return wire.New(c, &chatDialect{info: c.Model, options: options(c)})
+	return wire.New(c, &chatDialect{info: c.Model, baseURL: c.BaseURL, key: c.Key})
 }
 
 type chatDialect struct {
-	info    model.Info
-	options []option.RequestOption
+	info         model.Info
+	baseURL, key string
 }
 
 func (d *chatDialect) params(x *wire.Exchange) wire.Object {
@@ -52,11 +51,27 @@ func (d *chatDialect) params(x *wire.Exchange) wire.Object {
 	return p
 }
 
+// post does without the SDK's client, which would link every one of OpenAI's services for this one request.
+func (d *chatDialect) post(ctx context.Context, body []byte) (*http.Response, error) {
+	address, err := url.JoinPath(d.baseURL, "chat/completions")
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if d.key != "" {
+		req.Header.Set("Authorization", "Bearer "+d.key)
+	}
+	return wire.HTTPClient().Do(req)
+}
+
 // Send reads the SDK's events untyped, because its chunk type has no room for the ways in which servers deviate.
 func (d *chatDialect) Send(ctx context.Context, x *wire.Exchange) error {
-	var resp *http.Response
-	client := sdk.Client{Options: d.options}
-	if err := client.Post(ctx, "chat/completions", json.RawMessage(wire.JSON(d.params(x))), &resp); err != nil {
+	resp, err := d.post(ctx, wire.JSON(d.params(x)))
+	if err != nil {
 		return err
 	}
 	events := ssestream.NewDecoder(resp)

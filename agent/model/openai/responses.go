@@ -1,5 +1,4 @@
-// Package openai speaks two APIs through OpenAI's SDK: Responses, for OpenAI itself, and Chat Completions, for the
-// servers that imitate it.
+// Package openai speaks two APIs: Responses, through OpenAI's SDK, and Chat Completions, for the servers that imitate it.
 package openai
 
 import (
