@@ -10,6 +10,7 @@ import (
 	"emend/agent/policy"
 	"emend/agent/session"
 	"emend/tools"
+	"emend/workspace/text"
 )
 
 var refusals = []session.Option{{Answer: session.Deny, Label: "Deny"}, {Answer: session.Stop, Label: "Deny and stop"}}
@@ -127,7 +128,7 @@ func (t *Turn) await(ctx context.Context, id string, after int64) (session.Answe
 // consent asks whether a server that the workspace names may start.
 func (t *Turn) consent(ctx context.Context, name, command string) string {
 	command = t.mask(command)
-	op := operation{Call: session.Call{Tool: "mcp", Title: "start the MCP server " + session.Line(name, 100), Command: command, Effect: tools.Host}}
+	op := operation{Call: session.Call{Tool: "mcp", Title: "start the MCP server " + text.Line(name, 100), Command: command, Effect: tools.Host}}
 	answer, err := t.put(ctx, session.Approval{
 		Kind: session.AskServer, Call: op.Call,
 		Question: session.Literal(fmt.Sprintf("This project's .mcp.json names the server %q. Start it, outside the sandbox?\n%s", name, command)),

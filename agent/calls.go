@@ -12,6 +12,7 @@ import (
 	"emend/agent/model"
 	"emend/agent/session"
 	"emend/tools"
+	"emend/workspace/text"
 )
 
 const (
@@ -53,7 +54,7 @@ func (t *Turn) runCalls(ctx context.Context, r *role, calls []model.Call) error 
 
 // call takes one call through the gate, and returns the event that records its result.
 func (t *Turn) call(ctx context.Context, r *role, c model.Call, objection error) session.Event {
-	op := operation{agent: r.name, args: c.Args, Call: session.Call{ID: c.ID, Tool: c.Name, Title: session.Line(c.Name, 100)}}
+	op := operation{agent: r.name, args: c.Args, Call: session.Call{ID: c.ID, Tool: c.Name, Title: text.Line(c.Name, 100)}}
 	var result tools.Result
 	err := context.Cause(ctx)
 	if err == nil {

@@ -18,7 +18,7 @@ import (
 	"emend/tools"
 	"emend/workspace"
 	"emend/workspace/git"
-	"emend/workspace/search"
+	"emend/workspace/text"
 )
 
 var (
@@ -91,19 +91,19 @@ func (t *Turn) loadOverview(ctx context.Context) (overview string, fresh bool, e
 	var repository string
 	var describe conc.WaitGroup
 	describe.Go(func() { repository = describeGit(ctx, t.Workspace.Root()) })
-	files, err := Map(ctx, t.Workspace, t.View, MapBudget)
+	files, err := Map(ctx, t.View, MapBudget)
 	describe.Wait()
 	return t.Secrets.Redact("", fmt.Sprintf("Folder: %s (%s). At the start of this session, %s:\n%s\n%s",
 		t.Workspace.Root(), runtime.GOOS, t.began.Format(time.DateOnly), repository, files)), true, err
 }
 
 // Map outlines the view's files in at most budget bytes.
-func Map(ctx context.Context, w *workspace.Workspace, v *workspace.View, budget int) (string, error) {
-	overlay, err := v.Overlay()
+func Map(ctx context.Context, v *workspace.View, budget int) (string, error) {
+	tree, err := v.Tree()
 	if err != nil {
 		return "", err
 	}
-	return search.Tree{Root: w.Root(), Overlay: overlay}.Map(ctx, budget)
+	return tree.Map(ctx, budget)
 }
 
 func describeGit(ctx context.Context, root string) string {
@@ -115,7 +115,7 @@ func describeGit(ctx context.Context, root string) string {
 	}
 	line := "Git: on " + state.Branch
 	if state.Head != "" {
-		line += fmt.Sprintf(" at %.10s %s", state.Head, session.Line(state.Subject, 72))
+		line += fmt.Sprintf(" at %.10s %s", state.Head, text.Line(state.Subject, 72))
 	}
 	if state.Dirty >= 0 {
 		line += fmt.Sprintf("; %d changed files", state.Dirty)

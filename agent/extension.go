@@ -9,6 +9,7 @@ import (
 	"emend/agent/project"
 	"emend/agent/session"
 	"emend/tools"
+	"emend/workspace/text"
 )
 
 // extension is what the user's and the project's own files add to a turn.
@@ -97,7 +98,7 @@ func (t *Turn) runHooks(ctx context.Context, e project.Event) (all project.Outco
 		}
 		o, err := t.runHook(ctx, h, e)
 		if err != nil && ctx.Err() == nil {
-			o.Warning = "The hook `" + session.Line(t.mask(h.Command), 80) + "` in " + h.Source + " did not run: " + err.Error()
+			o.Warning = "The hook `" + text.Line(t.mask(h.Command), 80) + "` in " + h.Source + " did not run: " + err.Error()
 			// It may be a safeguard, and doubt never grants.
 			if e.Moment == project.BeforeTool {
 				o.Block, o.Feedback = true, o.Warning
@@ -127,7 +128,7 @@ func (t *Turn) runHook(ctx context.Context, h project.Hook, e project.Event) (pr
 		return o, nil
 	}
 	op.ID, op.Tool, op.Command = t.newID("hook"), "hook", t.mask(h.Command)
-	op.Title = "hook: " + session.Line(op.Command, 120)
+	op.Title = "hook: " + text.Line(op.Command, 120)
 	t.emit(session.Event{Type: session.ToolResult, Call: &op.Call, Text: result.Text, Outcome: session.OK, Exit: result.Exit, Hunks: session.Refs(result.Hunks)})
 	var files []string
 	for _, hunk := range result.Hunks {

@@ -69,7 +69,7 @@ func (t *Turn) prepare(ctx context.Context, r *role, c model.Call, op *operation
 
 func (t *Turn) describe(op *operation, a *tools.Action) {
 	op.action = a
-	op.Title, op.Effect, op.Paths = session.Line(t.Secrets.Redact("", a.Title), 200), a.Effect, a.Paths
+	op.Title, op.Effect, op.Paths = text.Line(t.Secrets.Redact("", a.Title), 200), a.Effect, a.Paths
 	op.Command, op.Directory, op.Where = t.mask(a.Command), a.Directory, a.Where
 	if a.Effect == tools.External {
 		op.Args = op.args

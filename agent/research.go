@@ -40,7 +40,7 @@ func (t *Turn) research(ctx context.Context) (string, error) {
 		if page.Outcome == session.OK {
 			read = append(read, urls[i])
 		} else {
-			unread = append(unread, "- "+urls[i]+": "+session.Line(page.Text, 300))
+			unread = append(unread, "- "+urls[i]+": "+text.Line(page.Text, 300))
 		}
 	}
 	if ctx.Err() != nil {

@@ -6,6 +6,7 @@ import (
 
 	"emend/agent/session"
 	"emend/tools"
+	"emend/workspace/text"
 )
 
 const todoSchema = `{"type":"object","properties":{"items":{"type":"array","maxItems":50,"items":{"type":"object","properties":{` +
@@ -19,7 +20,7 @@ func (t *Turn) todoTool() tools.Tool {
 			return &tools.Action{Effect: tools.Read, Title: "update the plan", Run: func(context.Context, func(string)) (tools.Result, error) {
 				done := 0
 				for i, item := range a.Items {
-					a.Items[i].Text = session.Line(t.Secrets.Redact("", item.Text), 300)
+					a.Items[i].Text = text.Line(t.Secrets.Redact("", item.Text), 300)
 					if item.Status == "completed" {
 						done++
 					}

@@ -7,6 +7,7 @@ import (
 
 	"emend/agent/session"
 	"emend/agent/verify"
+	"emend/workspace/text"
 )
 
 // verifyChange checks what the turn changed. Finished is false when the coding agent ran out of steps, and then only
@@ -83,7 +84,7 @@ func (t *Turn) requestsSoFar() []string {
 	if t.earlier == "" || t.Setup.Kind != session.KindTask {
 		return t.requests
 	}
-	return append([]string{"(The request before this one was: " + session.Line(t.earlier, 2000) + ")"}, t.requests...)
+	return append([]string{"(The request before this one was: " + text.Line(t.earlier, 2000) + ")"}, t.requests...)
 }
 
 // acceptsSince returns the accepts and host commands that put part of the change under test into the user's files.

@@ -113,10 +113,3 @@ func (f *Files) cannotChange(ctx context.Context, t fileTarget, err error) error
 	}
 	return f.cannotRead(ctx, t, err)
 }
-
-func countOf(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -13,6 +13,7 @@ import (
 
 	"emend/tools/internal/edit"
 	"emend/workspace/search"
+	"emend/workspace/text"
 )
 
 const (
@@ -54,7 +55,7 @@ func (f *Files) Changed() string {
 		return ""
 	}
 	if more := len(notes) - maxChangesNamed; more > 0 {
-		notes = append(notes[:maxChangesNamed], "And "+countOf(more, "more file")+".")
+		notes = append(notes[:maxChangesNamed], "And "+text.Count(more, "more file")+".")
 	}
 	return "These files changed since you last saw them, through the user's edits, their review or a command. Work from what they hold now.\n" + strings.Join(notes, "\n")
 }

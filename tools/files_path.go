@@ -107,11 +107,6 @@ func (f *Files) inside(rel string) fileTarget {
 	return fileTarget{Path: workspace.Path{Abs: filepath.Join(f.w.Root(), filepath.FromSlash(rel)), Rel: rel}, name: rel}
 }
 
-func (f *Files) tree() (search.Tree, error) {
-	overlay, err := f.v.Overlay()
-	return search.Tree{Root: f.w.Root(), Overlay: overlay}, err
-}
-
 // isFolder reports whether the view has a folder at t, be it only in the draft.
 func (f *Files) isFolder(t fileTarget) bool {
 	if info, err := os.Stat(t.Abs); err == nil && info.IsDir() {
@@ -145,7 +140,7 @@ func (f *Files) suggestPaths(ctx context.Context, t fileTarget) string {
 	const most, patience = 5, 300 * time.Millisecond
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	tree, _ := f.tree()
+	tree, _ := f.v.Tree()
 	files, _ := tree.Files(ctx, "")
 	name := path.Base(filepath.ToSlash(t.name))
 	stem := func(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
@@ -194,7 +189,7 @@ func (f *Files) browsing(title, directory string, run func(context.Context, file
 
 func (f *Files) scope(t fileTarget) (fileScope, error) {
 	if !t.Outside {
-		tree, err := f.tree()
+		tree, err := f.v.Tree()
 		return fileScope{fileTarget: t, tree: tree, dir: t.Rel}, err
 	}
 	root, dir := t.Abs, ""

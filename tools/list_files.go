@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"emend/workspace/search"
+	"emend/workspace/text"
 )
 
 type listFilesArgs struct {
@@ -38,7 +39,7 @@ func (a listFilesArgs) run(ctx context.Context, s fileScope) (string, error) {
 	for _, row := range page.Rows {
 		line := s.show(row.Rel)
 		if row.Files > 0 {
-			line += " (" + countOf(row.Files, "file") + ")"
+			line += " (" + text.Count(row.Files, "file") + ")"
 		}
 		lines = append(lines, line)
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 // A move is held in memory and reviewed as one hunk.
@@ -64,7 +65,7 @@ func (f *Files) planMove(ctx context.Context, from, to fileTarget) ([]fileMove, 
 	if !f.isFolder(from) {
 		return []fileMove{{from, to}}, nil
 	}
-	tree, err := f.tree()
+	tree, err := f.v.Tree()
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func (f *Files) move(ctx context.Context, from, to fileTarget, moves []fileMove)
 	}
 	done := "Moved " + from.Rel + " to " + to.Rel + "."
 	if moves[0].from.Rel != from.Rel {
-		done = fmt.Sprintf("Moved %s from %s to %s. Files that git ignores stay behind.", countOf(len(moves), "file"), from.Rel, to.Rel)
+		done = fmt.Sprintf("Moved %s from %s to %s. Files that git ignores stay behind.", text.Count(len(moves), "file"), from.Rel, to.Rel)
 	}
 	out, err := f.propose(done, changes...)
 	if err != nil || out.Failed {

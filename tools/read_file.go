@@ -70,13 +70,13 @@ func (f *Files) read(ctx context.Context, t fileTarget, want edit.Range) (Result
 	var page numberedPage
 	switch {
 	case search.Binary(data):
-		page.text = fmt.Sprintf("[%s is a binary file of %s, and cannot be shown.]", t.name, countOf(len(data), "byte"))
+		page.text = fmt.Sprintf("[%s is a binary file of %s, and cannot be shown.]", t.name, text.Count(len(data), "byte"))
 	default:
 		page = f.number(t.name, edit.Show(data), want)
 		if page.total == 0 {
 			page.text = "[The file is empty.]"
 		} else if want.From >= page.total {
-			return Result{}, fmt.Errorf("%s has only %s", t.name, countOf(page.total, "line"))
+			return Result{}, fmt.Errorf("%s has only %s", t.name, text.Count(page.total, "line"))
 		} else if page.end < min(want.To, page.total) {
 			page.text += fmt.Sprintf("\n[Lines %d-%d of %d. Continue with start_line %d.]", want.From+1, page.end, page.total, page.end+1)
 		} else if page.end-want.From < page.total {

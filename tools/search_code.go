@@ -53,7 +53,7 @@ func (f *Files) search(ctx context.Context, s fileScope, a searchCodeArgs) (stri
 		lines = append(lines, a.nothingFound(page.Files))
 	}
 	if n := len(page.TooLarge); n > 0 {
-		lines = append(lines, fmt.Sprintf("[%s too large to search, such as %s.]", countOf(n, "file"), s.show(page.TooLarge[0])))
+		lines = append(lines, fmt.Sprintf("[%s too large to search, such as %s.]", text.Count(n, "file"), s.show(page.TooLarge[0])))
 	}
 	if page.Next != "" {
 		lines = append(lines, fmt.Sprintf("[More lines match. Narrow the search, or continue with cursor %q.]", page.Next))
@@ -62,7 +62,7 @@ func (f *Files) search(ctx context.Context, s fileScope, a searchCodeArgs) (stri
 }
 
 func (a searchCodeArgs) nothingFound(files int) string {
-	note := "No matches in " + countOf(files, "file") + "."
+	note := "No matches in " + text.Count(files, "file") + "."
 	switch {
 	case files == 0:
 		return note + " Check glob and directory."

@@ -11,6 +11,7 @@ import (
 	"emend/tools/internal/edit"
 	"emend/workspace"
 	"emend/workspace/search"
+	"emend/workspace/text"
 )
 
 type writeFileArgs struct {
@@ -61,7 +62,7 @@ func (f *Files) write(ctx context.Context, t fileTarget, content string) (Result
 	if !change.Create && bytes.Equal(change.After, file.Data) {
 		return Result{Text: t.Rel + " already has this content. Nothing was changed."}, nil
 	}
-	out, err := f.propose(fmt.Sprintf("%s %s (%s).", verb, t.Rel, countOf(len(edit.Lines(content)), "line")), change)
+	out, err := f.propose(fmt.Sprintf("%s %s (%s).", verb, t.Rel, text.Count(len(edit.Lines(content)), "line")), change)
 	if err == nil && !out.Failed {
 		f.learn(t.Rel, change.After, seenWhole)
 	}

@@ -117,6 +117,12 @@ func (v *View) Overlay() (search.Overlay, error) {
 	return overlay, err
 }
 
+// Tree returns the view for listing and searching.
+func (v *View) Tree() (search.Tree, error) {
+	overlay, err := v.Overlay()
+	return search.Tree{Root: v.w.root, Overlay: overlay, Index: &v.w.index}, err
+}
+
 // overlay compares files with the disk, at paths and wherever there is a buffer.
 func (w *Workspace) overlay(paths []string, files draft.Files) search.Overlay {
 	overlay := search.Overlay{}

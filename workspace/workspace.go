@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"emend/workspace/draft"
+	"emend/workspace/search"
 	"emend/workspace/store"
 )
 
@@ -39,6 +40,7 @@ type Workspace struct {
 	watcher watcher
 	typing  typing
 	digests digests
+	index   search.Index
 
 	mu          sync.Mutex
 	revision    int64 // of the store, when it was last looked at

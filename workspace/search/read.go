@@ -23,7 +23,8 @@ var errTooLarge = errors.New("too large to search")
 // A reader reads one file after another into the same buffer.
 type reader struct {
 	opener
-	buf []byte
+	buf   []byte
+	marks []byte // scratch space for sketches
 }
 
 var readers = sync.Pool{New: func() any { return &reader{buf: make([]byte, 4*firstRead)} }}

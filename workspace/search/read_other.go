@@ -5,13 +5,19 @@ package search
 import (
 	"io"
 	"os"
+
+	"emend/workspace/internal/scan"
 )
+
+const stampsVouch = false
 
 type file struct{ *os.File }
 
 type opener struct{}
 
 func (*opener) release() {}
+
+func (*opener) stat(t Tree, rel string) (scan.Stamp, error) { return scan.Stat(t.abs(rel)) }
 
 func (*opener) open(t Tree, rel string) (file, error) {
 	f, err := os.Open(t.abs(rel))

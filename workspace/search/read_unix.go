@@ -2,7 +2,13 @@
 
 package search
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"emend/workspace/internal/scan"
+)
+
+const stampsVouch = true
 
 // A file is a bare descriptor: os.File spends five more system calls on each open, to offer it to the poller.
 type file int
@@ -14,15 +20,32 @@ type opener struct {
 	held bool
 }
 
-func (o *opener) open(t Tree, rel string) (file, error) {
+// enter opens the folder of rel, and returns the name within it.
+func (o *opener) enter(t Tree, rel string) (string, error) {
 	dir, name := split(rel)
 	if !o.held || dir != o.dir {
 		o.release()
 		fd, err := openAt(unix.AT_FDCWD, t.abs(dir), unix.O_DIRECTORY)
 		if err != nil {
-			return 0, err
+			return "", err
 		}
 		*o = opener{dir, fd, true}
+	}
+	return name, nil
+}
+
+func (o *opener) stat(t Tree, rel string) (scan.Stamp, error) {
+	name, err := o.enter(t, rel)
+	if err != nil {
+		return scan.Stamp{}, err
+	}
+	return scan.StatAt(int(o.fd), name)
+}
+
+func (o *opener) open(t Tree, rel string) (file, error) {
+	name, err := o.enter(t, rel)
+	if err != nil {
+		return 0, err
 	}
 	// The flags matter if the file was swapped for a link or a pipe since it was listed.
 	return openAt(o.fd, name, unix.O_NOFOLLOW|unix.O_NONBLOCK)

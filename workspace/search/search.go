@@ -71,8 +71,12 @@ func (t Tree) Search(ctx context.Context, p Pattern, q Query) (Matches, error) {
 		return Matches{}, err
 	}
 	first, _ := slices.BinarySearch(files, after.Rel)
-	s := scan{Pattern: p, tree: t, matcher: m, after: after, limit: cmp.Or(q.Limit, defaultSearchLimit), files: files[first:]}
+	s := sweep{Pattern: p, tree: t, matcher: m, after: after, limit: cmp.Or(q.Limit, defaultSearchLimit), files: files[first:]}
 	s.out.Files = len(files)
+	// Sketching costs about as much as searching, so a process that searches once does none.
+	if t.indexed() && t.Index.searches.Add(1) > 1 {
+		s.grams = m.grams()
+	}
 	var wg sync.WaitGroup
 	for range min(workers(), len(s.files)) {
 		wg.Go(func() { s.work(ctx) })
@@ -93,22 +97,23 @@ func parseCursor(cursor string) (Match, error) {
 	return Match{Rel: cursor[:i], Line: line}, nil
 }
 
-// A scan hands files to its workers in order. Whenever it stops, the files done are therefore the first ones, and
+// A sweep hands files to its workers in order. Whenever it stops, the files done are therefore the first ones, and
 // the page is the same however the work was shared.
-type scan struct {
+type sweep struct {
 	Pattern
 	tree    Tree
 	matcher *matcher
 	after   Match
 	limit   int
 	files   []string
+	grams   [][]uint32 // nil if the index is of no use
 
 	taken, found atomic.Int64
 	mu           sync.Mutex
 	out          Matches
 }
 
-func (s *scan) work(ctx context.Context) {
+func (s *sweep) work(ctx context.Context) {
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
 	defer r.release()
@@ -122,7 +127,7 @@ func (s *scan) work(ctx context.Context) {
 			if ctx.Err() != nil {
 				return
 			}
-			data, err := r.text(s.tree, rel)
+			data, err := s.text(r, rel)
 			if errors.Is(err, errTooLarge) {
 				own.TooLarge = append(own.TooLarge, rel)
 			}
@@ -137,7 +142,14 @@ func (s *scan) work(ctx context.Context) {
 	}
 }
 
-func (s *scan) file(ctx context.Context, rel string, data []byte) []Match {
+func (s *sweep) text(r *reader, rel string) ([]byte, error) {
+	if s.grams == nil {
+		return r.text(s.tree, rel)
+	}
+	return s.tree.Index.candidate(r, s.tree, rel, s.grams)
+}
+
+func (s *sweep) file(ctx context.Context, rel string, data []byte) []Match {
 	lines := s.lines(ctx, rel, data)
 	if len(lines) > 0 && s.Withhold != nil && s.Withhold(rel) {
 		return nil
@@ -149,7 +161,7 @@ func (s *scan) file(ctx context.Context, rel string, data []byte) []Match {
 	return lines
 }
 
-func (s *scan) lines(ctx context.Context, rel string, data []byte) (out []Match) {
+func (s *sweep) lines(ctx context.Context, rel string, data []byte) (out []Match) {
 	for number, line := range s.matcher.candidates(data) {
 		if len(out) > s.limit || ctx.Err() != nil {
 			break
@@ -164,7 +176,7 @@ func (s *scan) lines(ctx context.Context, rel string, data []byte) (out []Match)
 	return out
 }
 
-func (s *scan) show(rel string, line []byte) (string, bool) {
+func (s *sweep) show(rel string, line []byte) (string, bool) {
 	at := s.matcher.index(line)
 	if at >= 0 && s.Redact != nil {
 		from, to := max(at-maxRedacted, 0), min(at+maxRedacted, len(line))
@@ -189,7 +201,7 @@ func (s *scan) show(rel string, line []byte) (string, bool) {
 	return lead + text.Clip(strings.ToValidUTF8(string(line[:min(len(line), 2*maxShown)]), "\uFFFD"), maxShown), true
 }
 
-func (s *scan) page() Matches {
+func (s *sweep) page() Matches {
 	out := s.out
 	slices.SortStableFunc(out.Lines, func(a, b Match) int { return strings.Compare(a.Rel, b.Rel) })
 	slices.Sort(out.TooLarge)

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -214,6 +215,18 @@ func BenchmarkGoSource(b *testing.B) {
 			for b.Loop() {
 				grep(b, tree, search.Pattern{Text: pattern, Regex: name != "literal"}, search.Query{})
 			}
+		})
+		b.Run(name+"/indexed", func(b *testing.B) {
+			tree := search.Tree{Root: tree.Root, Index: new(search.Index)}
+			p := search.Pattern{Text: pattern, Regex: name != "literal"}
+			grep(b, tree, p, search.Query{})
+			began := time.Now()
+			grep(b, tree, p, search.Query{})
+			second := time.Since(began)
+			for b.Loop() {
+				grep(b, tree, p, search.Query{})
+			}
+			b.ReportMetric(float64(second), "ns/second-search")
 		})
 		b.Run(name+"/ripgrep", func(b *testing.B) {
 			rg, err := exec.LookPath("rg")

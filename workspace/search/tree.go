@@ -26,7 +26,12 @@ type Tree struct {
 	Overlay Overlay
 	// Skip, if set, hides a file or a folder altogether. It is called concurrently.
 	Skip func(rel string) bool
+	// Index, if set, speeds up later listings and searches. It must never have served another Root.
+	Index *Index
 }
+
+// indexed is false where a stat call costs as much as a read, or cannot vouch for a file.
+func (t Tree) indexed() bool { return t.Index != nil && stampsVouch }
 
 // An Item is a file or folder met on a walk.
 type Item struct {
@@ -92,7 +97,7 @@ func (l *lister) read(dir string, outer *scope, onDisk bool) ([]Item, *scope, er
 	}
 	for name, isDir := range added {
 		var entry fs.DirEntry
-		i, found := slices.BinarySearchFunc(entries, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
+		i, found := slices.BinarySearchFunc(entries, name, byName)
 		if found && entries[i].IsDir() == isDir {
 			entry = entries[i]
 		}
@@ -107,7 +112,11 @@ func (l *lister) read(dir string, outer *scope, onDisk bool) ([]Item, *scope, er
 
 func (l *lister) readDisk(dir string) ([]fs.DirEntry, error) {
 	if l.limit <= 0 {
-		return os.ReadDir(l.abs(dir))
+		read := func() ([]fs.DirEntry, error) { return os.ReadDir(l.abs(dir)) }
+		if l.indexed() {
+			return l.Index.list(l.Tree, dir, read)
+		}
+		return read()
 	}
 	f, err := os.Open(l.abs(dir))
 	if err != nil {

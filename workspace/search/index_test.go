@@ -1,0 +1,80 @@
+package search_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"emend/test/testenv"
+	"emend/workspace/internal/scan"
+	"emend/workspace/search"
+)
+
+// settle waits until a change to root's files would have to show in their stamps. Until then the index trusts nothing.
+func settle(t *testing.T, root string) {
+	t.Helper()
+	testenv.Write(t, root, map[string]string{"clock": ""})
+	stamp, err := scan.Stat(filepath.Join(root, "clock"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	testenv.Wait(t, "the file system's next tick", func() bool { return !stamp.At(time.Now()).Racy })
+}
+
+func TestAnIndexNeverChangesAnAnswer(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	word := func() string { return pick("alpha", "Alpha", "gamma", "delta", "éclat", "go to", "a_b@c") }
+	name := func() string { return pick("", "a/", "a/b/", "c/") + pick("one", "two", "three") }
+	root := project(t, nil)
+	plain := search.Tree{Root: root}
+	indexed := search.Tree{Root: root, Index: new(search.Index)}
+	for round := range 40 {
+		rel := name()
+		path := filepath.Join(root, rel)
+		switch before, err := os.Stat(path); random.IntN(8) {
+		case 0:
+			_ = os.RemoveAll(filepath.Join(root, pick("a", "a/b", "c", rel)))
+		case 1:
+			_ = os.Rename(filepath.Join(root, pick("a", "c")), filepath.Join(root, pick("a", "c")))
+		case 2:
+			testenv.Write(t, root, map[string]string{".gitignore": pick("", "one", "b/")})
+		case 3:
+			plain.Overlay = search.Overlay{rel: {Data: []byte(word()), Deleted: random.IntN(3) == 0}}
+			indexed.Overlay = plain.Overlay
+		default:
+			// The size stays, and so does the modification time, as after `cp -p`.
+			testenv.Write(t, root, map[string]string{rel: fmt.Sprintf("%-8s\n%-8s\n", pick("alpha", "gamma", "delta"), word())})
+			if err == nil {
+				_ = os.Chtimes(path, time.Time{}, before.ModTime())
+			}
+		}
+		if round%4 > 0 {
+			settle(t, root)
+		}
+		for range 8 {
+			p := search.Pattern{Text: pick("", "(?i)") + word() + pick("", "", "|"+word(), "|al", ".*"), Regex: true}
+			same(t, grep(t, indexed, p, search.Query{}), grep(t, plain, p, search.Query{})...)
+		}
+	}
+}
+
+func TestAnIndexFindsTextInFilesOfEverySizeAndEncoding(t *testing.T) {
+	files := map[string]string{"wide": "\xff\xfew\x00i\x00d\x00e\x00r\x00", "marked": "\uFEFFmarked", "tiny": "abc", "binary": "\x00wider"}
+	for size := 1; size < 4<<20; size *= 3 {
+		files[fmt.Sprint("f", size)] = strings.Repeat("\n", size) + fmt.Sprintf("<%d bytes>", size)
+	}
+	tree := search.Tree{Root: project(t, files), Index: new(search.Index)}
+	settle(t, tree.Root)
+	for range 2 {
+		for size := 1; size < 4<<20; size *= 3 {
+			same(t, grep(t, tree, search.Pattern{Text: fmt.Sprintf("<%d bytes>", size)}, search.Query{}), fmt.Sprintf("f%d:%d:<%d bytes>", size, size+1, size))
+		}
+		same(t, grep(t, tree, search.Pattern{Text: "^(wider|marked)$", Regex: true}, search.Query{}), "marked:1:marked", "wide:1:wider")
+		same(t, grep(t, tree, search.Pattern{Text: "abc"}, search.Query{}), "tiny:1:abc")
+	}
+}
