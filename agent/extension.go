@@ -9,6 +9,7 @@ import (
 	"emend/agent/project"
 	"emend/agent/session"
 	"emend/tools"
+	"emend/workspace"
 	"emend/workspace/text"
 )
 
@@ -20,9 +21,14 @@ type extension struct {
 	hooks        project.Hooks
 }
 
-func (t *Turn) loadExtension() (err error) {
+// OpenProject finds the instructions, commands, skills and hooks that a turn would. warn may be nil.
+func OpenProject(w *workspace.Workspace, configDir string, warn func(string)) *project.Project {
 	home, _ := os.UserHomeDir() // without one, there is nothing in it to read
-	t.project = project.Open(t.Workspace, project.Options{ConfigDir: t.ConfigDir, Home: home, Warn: t.warn})
+	return project.Open(w, project.Options{ConfigDir: configDir, Home: home, Warn: warn})
+}
+
+func (t *Turn) loadExtension() (err error) {
+	t.project = OpenProject(t.Workspace, t.ConfigDir, t.warn)
 	t.instructions, t.skillTools = t.Secrets.Redact("", t.project.Instructions()), t.project.Tools()
 	if t.Policy.Imported, err = t.project.Restrictions(); err != nil {
 		return err
