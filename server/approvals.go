@@ -102,7 +102,7 @@ func (s *Service) Answer(id string, answer session.Answer) (Question, error) {
 	if err != nil {
 		return q, err
 	}
-	answer.ID, answer.By, answer.Reason = q.ID, s.holder(), s.secrets.Redact("", answer.Reason)
+	answer.ID, answer.By, answer.Reason = q.ID, s.holder(), s.Redact(answer.Reason)
 	if _, err = p.log(q.Session).Append(session.Event{Type: session.ApprovalAnswered, Answer: &answer}); errors.Is(err, session.ErrAnswered) {
 		err = fmt.Errorf("%w: %w", ErrNoQuestion, err)
 	}

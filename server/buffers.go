@@ -1,6 +1,11 @@
 package server
 
-import "emend/workspace"
+import (
+	"path/filepath"
+	"strings"
+
+	"emend/workspace"
+)
 
 // OpenBuffer says that an editor has the file at an absolute path open, with this text.
 func (s *Service) OpenBuffer(path, text string) {
@@ -14,7 +19,15 @@ func (s *Service) ChangeBuffer(path, text string) {
 
 // SaveBuffer says that the editor has written the file.
 func (s *Service) SaveBuffer(path string) {
-	s.sync(func() {}, func(w *workspace.Workspace) { w.SaveBuffer(path) })
+	s.sync(func() {}, func(w *workspace.Workspace) {
+		w.SaveBuffer(path)
+		// A new secret pattern keeps unsaved text out of the store, which cannot wait for the next turn.
+		if strings.HasSuffix(filepath.ToSlash(path), "/.emend/config.json") {
+			if _, _, err := s.reopen(); err != nil {
+				s.warn(err.Error())
+			}
+		}
+	})
 }
 
 // CloseBuffer says that the editor has closed the file, and dropped whatever was unsaved.

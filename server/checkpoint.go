@@ -10,7 +10,7 @@ import (
 
 // Checkpoints creates, lists and prunes the workspace's checkpoints, and plans a restore.
 func (s *Service) Checkpoints() (git.Checkpoints, error) {
-	p, err := s.open()
+	p, _, err := s.reopen()
 	if err != nil {
 		return git.Checkpoints{}, err
 	}

@@ -27,7 +27,7 @@ type Commit struct {
 
 // PlanCommit works out the commit of what a session put into the files or, with all, of every change.
 func (s *Service) PlanCommit(ctx context.Context, id string, all bool) (*Commit, error) {
-	p, err := s.open()
+	p, _, err := s.reopen()
 	if err != nil {
 		return nil, err
 	}

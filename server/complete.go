@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -13,8 +12,7 @@ import (
 )
 
 func (s *Service) project(p *place) *project.Project {
-	home, _ := os.UserHomeDir() // without one, there is nothing in it to read
-	return project.Open(p.workspace, project.Options{ConfigDir: s.dirs.Config, Home: home})
+	return agent.OpenProject(p.workspace, s.dirs.Config, nil)
 }
 
 // expand replaces a slash command by its prompt.
@@ -23,7 +21,7 @@ func (s *Service) expand(p *place, task *agent.Task) error {
 		return nil
 	}
 	if prompt, ok := s.project(p).Expand(task.Prompt); ok {
-		task.Shown, task.Prompt = task.Prompt, s.secrets.Redact("", prompt)
+		task.Shown, task.Prompt = task.Prompt, s.Redact(prompt)
 	}
 	if len(task.Prompt) > MaxPrompt {
 		return errors.New("that command expands to more than the limit of 1 MB; shorten its file or its arguments")

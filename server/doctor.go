@@ -25,7 +25,7 @@ type Finding struct {
 func (s *Service) Doctor(ctx context.Context) []Finding {
 	findings := []Finding{s.checkKey(), s.checkKeyring(), s.checkSandbox(ctx), s.checkGit(ctx), s.checkStore(), s.checkWatcher(), s.checkBrowser()}
 	for i, f := range findings {
-		findings[i].Detail = s.secrets.Redact("", f.Detail)
+		findings[i].Detail = s.Redact(f.Detail)
 	}
 	return findings
 }

@@ -118,10 +118,7 @@ func (s *Service) Accept(ctx context.Context, id string, sel workspace.Selection
 	if err != nil {
 		return Accepted{}, err
 	}
-	runner, err := s.borrowRunner(p, s.Settings(), log.ID)
-	if err != nil {
-		return Accepted{}, err
-	}
+	runner := s.borrowRunner(p, s.Settings(), log.ID)
 	defer runner.Close()
 	result := Accepted{Install: runner.Installed()}
 	if result.Accept, err = s.review(p, log).Accept(ctx, sel, anyBranch); err != nil {
@@ -139,7 +136,7 @@ func (s *Service) Reject(id string, sel workspace.Selection, reason string) ([]w
 	if len(reason) > MaxPrompt {
 		return nil, errors.New("the reason is over the limit of 1 MB; shorten it")
 	}
-	hunks, err := s.review(p, log).Reject(sel, s.secrets.Redact("", reason))
+	hunks, err := s.review(p, log).Reject(sel, s.Redact(reason))
 	if err != nil {
 		return nil, err
 	}

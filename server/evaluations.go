@@ -28,7 +28,7 @@ func (s *Service) Evaluations() (*evaluation.History, error) {
 func (s *Service) evaluator(ctx context.Context, p *place, c agent.Config) func(after int64) {
 	facts := evaluation.Facts{
 		Version: s.options.Version, Policy: fmt.Sprint(c.Policy.User, c.Policy.Workspace, c.Policy.AllowAll),
-		Redact: func(text string) string { return s.secrets.Redact("", text) },
+		Redact: s.Redact,
 	}
 	hunks, err := c.View.Hunks()
 	noDraft := err == nil && len(hunks) == 0
@@ -37,11 +37,9 @@ func (s *Service) evaluator(ctx context.Context, p *place, c agent.Config) func(
 	}
 	return func(after int64) {
 		events, err := c.Log.Events(after)
-		has := func(kind string) bool {
-			return slices.ContainsFunc(events, func(e session.Event) bool { return e.Type == kind })
-		}
-		wrote := has(session.Accepted) || slices.ContainsFunc(events, func(e session.Event) bool { return e.Accept != "" })
-		if facts.StartHash == "" && noDraft && has(session.Verdict) && !wrote {
+		verified := slices.ContainsFunc(events, func(e session.Event) bool { return e.Type == session.Verdict })
+		wrote := slices.ContainsFunc(events, func(e session.Event) bool { return e.Accept != "" })
+		if facts.StartHash == "" && noDraft && verified && !wrote {
 			facts.StartHash, _ = p.workspace.View("").Hash(context.WithoutCancel(s.life))
 		}
 		if record, ok := evaluation.Derive(events, facts); ok && err == nil {

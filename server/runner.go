@@ -16,16 +16,16 @@ import (
 type runner struct {
 	*tools.Runner
 	options tools.RunnerOptions
+	secrets []string // the patterns of the files that its shadow leaves out
 }
 
-func (s *Service) runnerOptions(p *place, settings config.Settings, id string) (tools.RunnerOptions, error) {
-	narrowing, err := config.LoadWorkspace(s.root)
+func (s *Service) runnerOptions(p *place, settings config.Settings, id string) tools.RunnerOptions {
 	return tools.RunnerOptions{
 		Session: id, Cache: p.cache, Caches: filepath.Dir(p.cache), Hide: []string{s.dirs.Config, s.dirs.State, s.dirs.Cache},
-		Sandbox: settings.Sandbox, Exclude: slices.Concat(settings.ExcludeEnv, narrowing.ExcludeEnv),
+		Sandbox: settings.Sandbox, Exclude: slices.Concat(settings.ExcludeEnv, p.narrowing.Load().ExcludeEnv),
 		Timeout: settings.CommandTimeout, MaxTimeout: settings.MaxCommandTimeout,
 		Settings: s.sandboxSettings(settings),
-	}, err
+	}
 }
 
 func (s *Service) sandboxSettings(settings config.Settings) sandbox.Settings {
@@ -37,34 +37,28 @@ func (s *Service) sandboxSettings(settings config.Settings) sandbox.Settings {
 }
 
 // borrowRunner returns a Runner for questions about the sandbox, which the caller closes.
-func (s *Service) borrowRunner(p *place, settings config.Settings, id string) (*tools.Runner, error) {
-	options, err := s.runnerOptions(p, settings, id)
-	if err != nil {
-		return nil, err
-	}
-	return tools.NewRunner(p.workspace, p.workspace.View(id), options), nil
+func (s *Service) borrowRunner(p *place, settings config.Settings, id string) *tools.Runner {
+	return tools.NewRunner(p.workspace, p.workspace.View(id), s.runnerOptions(p, settings, id))
 }
 
 // sessionRunner returns the Runner for a turn whose lock the caller holds. It lasts from turn to turn, with its
 // background processes, unless the sandbox's settings change. Idle ones of other sessions give their shadows back.
-func (s *Service) sessionRunner(p *place, settings config.Settings, id string) (*tools.Runner, error) {
-	options, err := s.runnerOptions(p, settings, id)
-	if err != nil {
-		return nil, err
-	}
+func (s *Service) sessionRunner(p *place, settings config.Settings, id string) *tools.Runner {
+	options, secrets := s.runnerOptions(p, settings, id), slices.Concat(settings.SecretPatterns, p.narrowing.Load().SecretPatterns)
 	var retired []*tools.Runner
 	s.mu.Lock()
 	for other, r := range s.runners {
 		_, busy := p.store.Holder(other)
 		serving := slices.ContainsFunc(r.Processes(), func(process tools.ProcessInfo) bool { return process.Running })
-		if other == id && !reflect.DeepEqual(r.options, options) || other != id && !busy && !serving {
+		outdated := !reflect.DeepEqual(r.options, options) || !slices.Equal(r.secrets, secrets)
+		if other == id && outdated || other != id && !busy && !serving {
 			retired = append(retired, r.Runner)
 			delete(s.runners, other)
 		}
 	}
 	r, ok := s.runners[id]
 	if !ok {
-		r.options = options
+		r.options, r.secrets = options, secrets
 		options.Notify = func(message string) { s.notice(p.log(id), message) }
 		r.Runner = tools.NewRunner(p.workspace, p.workspace.View(id), options)
 		s.runners[id] = r
@@ -75,11 +69,11 @@ func (s *Service) sessionRunner(p *place, settings config.Settings, id string) (
 			s.warn(err.Error())
 		}
 	}
-	return r.Runner, nil
+	return r.Runner
 }
 
 func (s *Service) notice(log session.Log, message string) {
-	if _, err := log.Append(session.Event{Type: session.Notice, Text: s.secrets.Redact("", message)}); err != nil {
+	if _, err := log.Append(session.Event{Type: session.Notice, Text: s.Redact(message)}); err != nil {
 		s.warn(message)
 	}
 }

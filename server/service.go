@@ -10,16 +10,13 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
-	"emend/agent/evaluation"
 	"emend/agent/guard/secret"
 	"emend/agent/model"
 	"emend/agent/model/provider"
 	"emend/server/config"
 	"emend/workspace"
-	"emend/workspace/store"
 )
 
 // Options say where and for whom a Service works.
@@ -58,17 +55,6 @@ type Service struct {
 	runners  map[string]runner // by session
 	models   map[provider.Config]model.Model
 	outside
-}
-
-// A place is a trusted workspace with its store.
-type place struct {
-	store        *store.Store
-	workspace    *workspace.Workspace
-	rows         sync.Map   // of Session, by id
-	recording    sync.Mutex // held from a turn's last event until it is in evaluations
-	evaluations  *evaluation.History
-	state, cache string
-	paths        pathCache
 }
 
 // New loads the user's settings. It reads nothing in the workspace, and needs neither trust nor a key.
@@ -162,55 +148,6 @@ func (s *Service) reload() (config.Settings, error) {
 		s.settings = settings
 	}
 	return settings, err
-}
-
-var errClosed = errors.New("the service has stopped")
-
-// open returns the workspace and its store, and is the only way to them: so nothing is read before trust.
-func (s *Service) open() (*place, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.place != nil {
-		return s.place, nil
-	}
-	if s.life.Err() != nil {
-		return nil, errClosed
-	}
-	if err := s.requireTrust(s.settings); err != nil {
-		return nil, err
-	}
-	p := &place{}
-	narrowing, err := config.LoadWorkspace(s.root)
-	if err != nil {
-		return nil, err
-	}
-	if p.state, p.cache, err = s.dirs.Workspace(s.root); err != nil {
-		return nil, err
-	}
-	p.evaluations = evaluation.Open(p.state)
-	if err := p.evaluations.SetTask(s.settings.EvaluationTask); err != nil {
-		return nil, err
-	}
-	if p.store, err = store.Open(p.state); err != nil {
-		return nil, err
-	}
-	p.workspace, err = workspace.Open(s.root, p.store, workspace.Options{
-		Protected:      slices.Concat(s.settings.ProtectedPaths, narrowing.ProtectedPaths),
-		SecretPatterns: slices.Concat(s.settings.SecretPatterns, narrowing.SecretPatterns),
-		Warn:           s.warn,
-	})
-	if err != nil {
-		return nil, errors.Join(err, p.store.Close())
-	}
-	if s.editor != nil {
-		p.workspace.SetEditor(s.editor)
-	}
-	for path, text := range s.buffers {
-		p.workspace.OpenBuffer(path, text)
-	}
-	clear(s.buffers)
-	s.place = p
-	return p, nil
 }
 
 func (s *Service) warn(message string) {

@@ -301,3 +301,24 @@ func fill(b *testing.B, s *server.Service, id string, events int) {
 		b.Fatal(err)
 	}
 }
+
+func TestARunningServiceObeysEditsToTheWorkspacesConfiguration(t *testing.T) {
+	testenv.Tool(t, "bwrap")
+	p := harness.Untrusted(t, map[string]string{"deploy.yml": "one\n", "prod.vault": "hunter2\n"})
+	edit, cat := harness.Edit("deploy.yml", "one", "two"), harness.Shell("cat prod.vault")
+	s := serve(t, p, config.Overrides{"sandbox": "native"},
+		cat, harness.Step{Text: "Seen.", Expect: "hunter2"},
+		edit, cat.After("is protected"), harness.Step{Text: "Kept out.", Expect: "No such file"},
+		edit, "Edited.")
+	id, _ := do(t, s, server.Task{Prompt: "go"})
+
+	p.Write(map[string]string{".emend/config.json": `{"protectedPaths": ["deploy.yml"], "secretPatterns": [".vault"]}`})
+	if _, end := do(t, s, server.Task{Prompt: "go", Session: id}); end.Pending != 0 {
+		t.Errorf("a protected file was drafted: %+v", end)
+	}
+
+	p.Write(map[string]string{".emend/config.json": "{}"})
+	if _, end := do(t, s, server.Task{Prompt: "go", Session: id}); end.Pending != 1 {
+		t.Errorf("the file stayed protected: %+v", end)
+	}
+}

@@ -184,7 +184,7 @@ func (s *Service) Rename(id, title string) error {
 	if err != nil {
 		return err
 	}
-	return p.store.SetTitle(log.ID, text.Line(s.secrets.Redact("", title), titleLimit))
+	return p.store.SetTitle(log.ID, text.Line(s.Redact(title), titleLimit))
 }
 
 // DeleteSession removes a session with its events, draft and blobs. It refuses while a turn is running.

@@ -5,7 +5,6 @@ import (
 
 	"emend/agent/policy"
 	"emend/agent/session"
-	"emend/server/config"
 )
 
 // A Status is what the next turn of a session would run with, and what the session has used.
@@ -24,14 +23,10 @@ type Status struct {
 
 // Status describes a session, or a new one for "", as it would be with choice. A choice that is not valid is an error.
 func (s *Service) Status(ctx context.Context, id string, choice Choice) (Status, error) {
-	p, err := s.open()
+	p, settings, err := s.reopen()
 	if err == nil && id != "" {
 		id, err = s.Pick(id, false)
 	}
-	if err != nil {
-		return Status{}, err
-	}
-	settings, err := s.reload()
 	if err == nil {
 		settings, err = s.choose(p, settings, id, choice)
 	}
@@ -39,12 +34,9 @@ func (s *Service) Status(ctx context.Context, id string, choice Choice) (Status,
 		return Status{}, err
 	}
 	status := Status{Root: s.root, Session: id, Setup: setup(settings), Ready: settings.Provider != "" && s.usable(settings, settings.Provider)}
-	runner, err := s.borrowRunner(p, settings, id)
-	if err == nil {
-		defer runner.Close()
-		status.Sandbox, err = runner.Info(ctx)
-	}
-	if err != nil {
+	runner := s.borrowRunner(p, settings, id)
+	defer runner.Close()
+	if status.Sandbox, err = runner.Info(ctx); err != nil {
 		status.SandboxError = err.Error()
 	}
 	if id == "" {
@@ -71,23 +63,12 @@ type Permissions struct {
 
 // Permissions describes the policy of a session, or of a new one for "".
 func (s *Service) Permissions(id string) (Permissions, error) {
-	settings, err := s.reload()
-	if err == nil {
-		err = s.requireTrust(settings)
-	}
+	p, settings, err := s.reopen()
 	if err != nil {
 		return Permissions{}, err
 	}
-	p, err := s.open()
-	if err != nil {
-		return Permissions{}, err
-	}
-	narrowing, err := config.LoadWorkspace(s.root)
-	permissions := Permissions{User: settings.Rules, Workspace: narrowing.Rules, AllowAll: settings.DangerouslyAllowAll}
-	if err == nil {
-		permissions.Imported, err = s.project(p).Restrictions()
-	}
-	if err != nil || id == "" {
+	permissions := Permissions{User: settings.Rules, Workspace: p.narrowing.Load().Rules, AllowAll: settings.DangerouslyAllowAll}
+	if permissions.Imported, err = s.project(p).Restrictions(); err != nil || id == "" {
 		return permissions, err
 	}
 	_, log, err := s.session(id, false)

@@ -111,5 +111,5 @@ func (s *Service) screenTyped(typed string, redact bool) (string, error) {
 	if !redact {
 		return "", &SecretError{found[0].Rule}
 	}
-	return s.secrets.Redact("", typed), nil
+	return s.Redact(typed), nil
 }

@@ -16,14 +16,7 @@ import (
 
 // begin refuses all that it can before it creates a session, and then runs the turn in the background.
 func (s *Service) begin(ctx context.Context, kind string, task Task) (_ Turn, err error) {
-	settings, err := s.reload()
-	if err != nil {
-		return Turn{}, err
-	}
-	if err := s.requireTrust(settings); err != nil {
-		return Turn{}, err
-	}
-	p, err := s.open()
+	p, settings, err := s.reopen()
 	if err != nil {
 		return Turn{}, err
 	}
@@ -72,10 +65,8 @@ func (s *Service) launch(ctx context.Context, p *place, settings config.Settings
 		return Turn{}, err
 	}
 	evaluate := s.evaluator(ctx, p, c)
-	var turn *agent.Turn
-	if c.Runner, err = s.sessionRunner(p, settings, c.Log.ID); err == nil {
-		turn, err = agent.Begin(ctx, c, task)
-	}
+	c.Runner = s.sessionRunner(p, settings, c.Log.ID)
+	turn, err := agent.Begin(ctx, c, task)
 	if err != nil {
 		release()
 		return Turn{}, err
@@ -135,13 +126,9 @@ func (s *Service) track(unlock func()) (release func(), err error) {
 
 // configure turns settings into all of a turn's configuration that does not depend on its session.
 func (s *Service) configure(p *place, settings config.Settings, kind string) (agent.Config, error) {
-	narrowing, err := config.LoadWorkspace(s.root)
-	if err != nil {
-		return agent.Config{}, err
-	}
 	c := agent.Config{
 		Setup: setup(settings), Workspace: p.workspace, Refresh: s.options.Refresh, ConfigDir: s.dirs.Config,
-		Policy: settings.Policy(s.root, narrowing), Secrets: s.secrets, Logger: s.logger, NoInput: settings.NoInput,
+		Policy: settings.Policy(s.root, *p.narrowing.Load()), Secrets: s.secrets, Logger: s.logger, NoInput: settings.NoInput,
 		SaveRules: func(rules []policy.Rule) error { return config.AddRules(s.dirs, s.root, rules...) },
 		MaxSteps:  settings.MaxSteps, MaxTime: settings.MaxTime, MaxCost: settings.MaxCost,
 		NoVerify: settings.NoVerify, Checks: settings.Check,
@@ -154,6 +141,7 @@ func (s *Service) configure(p *place, settings config.Settings, kind string) (ag
 	if kind == session.KindVerify {
 		return c, nil
 	}
+	var err error
 	if c.Model, c.Side, err = s.engines(settings); err != nil {
 		return c, err
 	}
