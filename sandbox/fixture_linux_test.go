@@ -44,9 +44,7 @@ func TestMain(m *testing.M) {
 		}
 	}
 	_ = os.Setenv("PATH", systemPath)
-	code := m.Run()
-	dockertest.StopShared()
-	os.Exit(code)
+	testenv.Main(m, dockertest.StopShared)
 }
 
 // An order is one command for a separate process to run, as Emend would.

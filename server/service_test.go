@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 
 	"emend/agent/model"
 	"emend/agent/session"
@@ -22,11 +21,6 @@ import (
 	"emend/workspace"
 	"emend/workspace/store"
 )
-
-func TestMain(m *testing.M) {
-	// The Gemini SDK's metrics library starts a worker when it is loaded.
-	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("go.opencensus.io/stats/view.(*worker).start"))
-}
 
 // serve opens a Service on p, in this process, with a scripted model.
 func serve(t testing.TB, p *harness.Project, settings config.Overrides, steps ...any) *server.Service {

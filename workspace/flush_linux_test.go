@@ -16,7 +16,7 @@ import (
 func (f *fixture) flushes(job string) []string {
 	trace := filepath.Join(f.t.TempDir(), "trace")
 	cmd := exec.Command(testenv.Tool(f.t, "strace"), "-f", "-y", "-o", trace, "-e", "trace=fsync,/^rename", os.Args[0])
-	cmd.Env = []string{"HOME=" + f.state, "CHILD_JOB=" + job, "CHILD_ROOT=" + f.root, "CHILD_STATE=" + f.state}
+	cmd.Env = []string{"HOME=" + f.state, "CHILD_JOB=" + job, "CHILD_ROOT=" + f.root, "CHILD_STATE=" + f.state, testenv.WatchRaces(f.t)}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		f.t.Fatalf("%v: %s", err, output)
 	}

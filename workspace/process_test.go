@@ -30,7 +30,7 @@ import (
 func TestMain(m *testing.M) {
 	job := os.Getenv("CHILD_JOB")
 	if job == "" {
-		os.Exit(m.Run())
+		testenv.Main(m)
 	}
 	if strings.HasPrefix(job, "full") { // no file can grow past this, as on a full disk
 		check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: 1 << 20}))
@@ -93,7 +93,7 @@ type process struct {
 
 func (f *fixture) spawn(job string) process {
 	cmd := exec.CommandContext(f.t.Context(), os.Args[0])
-	cmd.Env = []string{"HOME=" + f.state, "CHILD_JOB=" + job, "CHILD_ROOT=" + f.root, "CHILD_STATE=" + f.state}
+	cmd.Env = []string{"HOME=" + f.state, "CHILD_JOB=" + job, "CHILD_ROOT=" + f.root, "CHILD_STATE=" + f.state, testenv.WatchRaces(f.t)}
 	cmd.Stderr = os.Stderr
 	input, output := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	check(cmd.Start())

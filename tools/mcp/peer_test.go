@@ -19,6 +19,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"emend/test/testenv"
 	"emend/tools"
 	"emend/tools/mcp"
 )
@@ -26,7 +27,7 @@ import (
 // TestMain lets the test binary play the other processes.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 3 || os.Args[1] != "peer" {
-		os.Exit(m.Run())
+		testenv.Main(m)
 	}
 	switch os.Args[2] {
 	case "gated": // starts once its lifeline is closed

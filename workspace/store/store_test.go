@@ -23,7 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	dir := os.Getenv("STORE_CHILD_DIR")
 	if dir == "" {
-		os.Exit(m.Run())
+		testenv.Main(m)
 	}
 	fmt.Println("ready")
 	input := bufio.NewReader(os.Stdin)
@@ -59,7 +59,7 @@ func check(err error) {
 // child returns a process that does its job once start is called.
 func child(t *testing.T, dir, job string) (cmd *exec.Cmd, start func()) {
 	cmd = exec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env = []string{"HOME=" + t.TempDir(), "STORE_CHILD_DIR=" + dir, "STORE_CHILD_JOB=" + job}
+	cmd.Env = []string{"HOME=" + t.TempDir(), "STORE_CHILD_DIR=" + dir, "STORE_CHILD_JOB=" + job, testenv.WatchRaces(t)}
 	cmd.Stderr = os.Stderr
 	input, output := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	check(cmd.Start())

@@ -59,6 +59,7 @@ func Launch(cmd *exec.Cmd, o Options) (*Box, error) {
 	cmd.Env = []string{"GOMAXPROCS=2"}
 	cmd.Dir = "/"
 	cmd.Stderr = &b.said
+	relayRaces(cmd)
 	// Out of Emend's process group, so that it is still there to clean up after the group is killed.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
