@@ -14,6 +14,7 @@ import (
 
 	"emend/workspace/git"
 	"emend/workspace/internal/scan"
+	"emend/workspace/internal/space"
 	"emend/workspace/search"
 )
 
@@ -22,7 +23,7 @@ import (
 func (s *Shadow) SyncIn(ctx context.Context, overlay search.Overlay, inUse bool) error {
 	err := s.syncIn(ctx, overlay, inUse)
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("cannot copy the workspace to %s: %w", s.Dir(), err)
+		return space.Explain(s.Dir(), fmt.Errorf("cannot copy the workspace to %s: %w", s.Dir(), err))
 	}
 	return err
 }
@@ -191,7 +192,7 @@ func (s *Shadow) reconcile(ctx context.Context, newOutputs bool) error {
 			}
 		}
 	}
-	for _, dir := range folders {
+	for _, dir := range append(folders, s.secretFolders()...) {
 		if err := s.makeFolder(dir, made); err != nil {
 			return err
 		}
@@ -290,6 +291,21 @@ func (s *Shadow) planFolder(rel string, n *scan.Node) bool {
 		s.Nested[rel] = true
 	}
 	return len(n.Children) == 0 && (k < attached || !s.Unmounted)
+}
+
+// secretFolders returns the folders of the view that hold a withheld file, and may hold nothing else to be made for.
+func (s *Shadow) secretFolders() (folders []string) {
+	for rel := range s.secrets {
+		replaced := false
+		for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
+			entry, laidOver := s.overlay[dir]
+			replaced = replaced || laidOver && !entry.Deleted
+		}
+		if !replaced {
+			folders = append(folders, path.Dir(rel))
+		}
+	}
+	return folders
 }
 
 func (s *Shadow) holdsDraftFile(dir string) bool {

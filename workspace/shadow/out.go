@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"emend/workspace/internal/scan"
+	"emend/workspace/internal/space"
 	"emend/workspace/search"
 )
 
@@ -84,7 +85,7 @@ func (s *Shadow) SyncOut() (Report, error) {
 			report.Outputs = append(report.Outputs, d.rel)
 		case err != nil:
 			s.disown(d)
-			report.Refused = append(report.Refused, fmt.Sprintf("%s (%v)", d.rel, err))
+			report.Refused = append(report.Refused, fmt.Sprintf("%s (%v)", d.rel, space.Explain(s.Dir(), err)))
 		default:
 			report.Changes = append(report.Changes, *change)
 			size += len(change.Before) + len(change.After)

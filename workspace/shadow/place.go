@@ -45,6 +45,18 @@ func (s *Shadow) place(j job) (written bool, err error) {
 	s.mu.Lock()
 	old := s.Records[j.rel]
 	s.mu.Unlock()
+	defer func() {
+		if err != nil { // a full disk may have left half a file, which must pass neither for whole nor for a command's work
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			unknown := &record{Output: j.output}
+			if old != nil {
+				unknown.Placed.Modified = old.Placed.Modified
+			}
+			s.Records[j.rel] = unknown
+			s.version++
+		}
+	}()
 	r := &record{Source: j.source, Mode: j.source.Mode, Output: j.output}
 	data, whole, err := s.content(j, r)
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"emend/workspace/internal/space"
 )
 
 const (
@@ -65,7 +67,7 @@ func Lease(o Options) (*Shadow, error) {
 		o.Detach = func(string) {}
 	}
 	if err := os.MkdirAll(filepath.Join(o.Cache, "shadows"), 0o700); err != nil {
-		return nil, fmt.Errorf("cannot make the folder in which commands run: %w", err)
+		return nil, space.Explain(o.Cache, fmt.Errorf("cannot make the folder in which commands run: %w", err))
 	}
 	var own, plain, last []slot
 	for _, candidate := range slots(o.Cache) {
@@ -91,7 +93,7 @@ func Lease(o Options) (*Shadow, error) {
 		}
 		lock, err := candidate.tryLock()
 		if err != nil {
-			return nil, fmt.Errorf("cannot lock %s: %w", candidate.dir, err)
+			return nil, space.Explain(o.Cache, fmt.Errorf("cannot lock %s: %w", candidate.dir, err))
 		}
 		if lock == nil {
 			continue
@@ -99,7 +101,8 @@ func Lease(o Options) (*Shadow, error) {
 		s := &Shadow{options: o, slot: candidate, lock: lock, secrets: set{}}
 		if err := s.takeOver(); err != nil {
 			s.closeFiles()
-			return nil, errors.Join(fmt.Errorf("cannot prepare %s, which is safe to delete: %w", candidate.dir, err), lock.Unlock())
+			err = space.Explain(o.Cache, fmt.Errorf("cannot prepare %s, which is safe to delete: %w", candidate.dir, err))
+			return nil, errors.Join(err, lock.Unlock())
 		}
 		return s, nil
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"emend/workspace/internal/scan"
+	"emend/workspace/internal/space"
 	"emend/workspace/search"
 )
 
@@ -184,7 +185,9 @@ func (s *Shadow) closeFiles() {
 }
 
 // Close saves the shadow for the next lease. Nothing may be running in it.
-func (s *Shadow) Close() error { return errors.Join(s.save(), s.lock.Unlock()) }
+func (s *Shadow) Close() error {
+	return errors.Join(space.Explain(s.slot.dir, s.save()), s.lock.Unlock())
+}
 
 func (s *Shadow) save() error {
 	s.closeFiles()

@@ -369,6 +369,22 @@ func TestSecretsAreLeftOutUnlessTracked(t *testing.T) {
 	equal(t, "changes to a secret that the command could not see", changes, nil)
 }
 
+func TestAFolderOfSecretsIsThereAndEmpty(t *testing.T) {
+	f := setUp(t, files{"certs/dev/key.pem": "s", "config/.env": "s", "config/app": "a"})
+	for _, draft := range []files{nil, {"config/app": deleted}} {
+		f.in(draft)
+		equal(t, "folders", f.stat("certs/dev").IsDir() && f.stat("config").IsDir(), true)
+		must(t, os.RemoveAll(f.path("certs")))
+		_, changes := f.out()
+		equal(t, "changes", changes, nil)
+	}
+	must(t, os.RemoveAll(filepath.Join(f.root, "certs")))
+	f.in(nil)
+	if _, err := os.Lstat(f.path("certs")); err == nil {
+		t.Error("the folder outlived the user's")
+	}
+}
+
 func TestGitIsReadOnlyAndMasked(t *testing.T) {
 	f := setUp(t, files{"a": "a"})
 	testenv.Git(t, f.root, "init", "-q")

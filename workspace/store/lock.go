@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"emend/workspace/internal/space"
 )
 
 // All locks are the kernel's, so they end with their process and none is ever stale.
@@ -34,7 +36,7 @@ func (s *Store) Lock(ctx context.Context, name string) (unlock func(), err error
 		_, err = lock.TryLockContext(ctx, time.Millisecond)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
+		return nil, space.Explain(s.dir, fmt.Errorf("cannot lock %s: %w", lock.Path(), err))
 	}
 	return func() { _ = lock.Unlock() }, nil
 }
@@ -56,14 +58,14 @@ func (s *Store) Claim(name, holder string) (release func(), err error) {
 	path := s.lockPath(name)
 	lock := flock.New(path + ".claim")
 	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
+		return nil, space.Explain(s.dir, fmt.Errorf("cannot lock %s: %w", lock.Path(), err))
 	} else if !locked {
 		return nil, &BusyError{Holder: holderOf(path)}
 	}
 	// The name has a file of its own because Windows lets nobody read a locked one.
 	if err := os.WriteFile(path+".holder", []byte(holder), 0o600); err != nil {
 		dropClaim(lock, path)
-		return nil, fmt.Errorf("cannot record a lock: %w", err)
+		return nil, space.Explain(s.dir, fmt.Errorf("cannot record a lock: %w", err))
 	}
 	return sync.OnceFunc(func() {
 		unguard, err := s.guard()

@@ -17,6 +17,8 @@ import (
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
+
+	"emend/workspace/internal/space"
 )
 
 var (
@@ -68,7 +70,7 @@ func Open(dir string) (*Store, error) {
 		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Join(dir, "locks"), 0o700); err != nil {
-		return nil, fmt.Errorf("cannot create the store: %w; set EMEND_HOME to a folder that you can write", err)
+		return nil, space.Explain(dir, fmt.Errorf("cannot create the store: %w; set EMEND_HOME to a folder that you can write", err))
 	}
 	s := &Store{dir: dir}
 	// SQLite does not wait for others when it turns WAL on, so openers take turns.
@@ -143,7 +145,7 @@ func (s *Store) Flush() error {
 		err = cmp.Or(log.Sync(), log.Close())
 	}
 	if err != nil {
-		return fmt.Errorf("cannot flush the store (%w); check that its disk is not full or failing", err)
+		return space.Explain(s.path(), fmt.Errorf("cannot flush the store (%w); check that its disk is not failing", err))
 	}
 	return nil
 }
@@ -175,8 +177,11 @@ func (s *Store) explain(err error) error {
 	case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
 		return s.damaged(cause.Error())
 	case codes.SQLITE_FULL:
-		return fmt.Errorf("the disk that holds %s is full; free some space and try again", s.path())
+		return space.Full(s.path())
 	case codes.SQLITE_IOERR:
+		if cause.Code() == codes.SQLITE_IOERR_SHMSIZE { // the index of the log could not grow
+			return space.Full(s.path())
+		}
 		return fmt.Errorf("cannot use %s (%v); check that its disk is not full or failing", s.path(), cause)
 	case codes.SQLITE_READONLY, codes.SQLITE_CANTOPEN, codes.SQLITE_PERM:
 		return fmt.Errorf("cannot write %s (%v); check its permissions, or set EMEND_HOME to another folder", s.path(), cause)

@@ -13,6 +13,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"emend/workspace/draft"
+	"emend/workspace/internal/space"
 )
 
 // ErrChanged means that a file was no longer what it had been a moment before.
@@ -159,7 +160,7 @@ func (b Batch) Run() (touched map[string]bool, err error) {
 
 func explain(rel string, err error) error {
 	switch {
-	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG):
+	case space.Out(err):
 		return fmt.Errorf("cannot write %s: the disk is full (%w); free some space and try again", rel, err)
 	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
 		return fmt.Errorf("cannot write %s (%w); check its permissions and its folder's", rel, err)
