@@ -24,9 +24,7 @@ func (t *Turn) ask(ctx context.Context, r *role) (model.Reply, error) {
 		t.emit(session.Event{Type: session.Retry, Agent: r.name, Text: "a reply was set aside", Usage: event.Usage, Cost: event.Cost})
 		return reply, err
 	}
-	if r.steps++; reply.Stop != model.Truncated || len(reply.Message.Calls()) > 0 {
-		r.cutOffs = 0
-	}
+	r.steps++
 	reply.Message.Parts = slices.Clone(reply.Message.Parts)
 	for i, p := range reply.Message.Parts {
 		// Signed thinking must go back unchanged.

@@ -41,11 +41,7 @@ func (d *denial) Error() string { return d.reason }
 func (t *Turn) prepare(ctx context.Context, r *role, c model.Call, op *operation) error {
 	tool, ok := r.tool(c.Name)
 	if !ok {
-		var names []string
-		for _, offered := range r.offered(t.planning()) {
-			names = append(names, offered.Name)
-		}
-		return fmt.Errorf("there is no tool %q; the tools are %s", text.Clip(c.Name, 100), strings.Join(names, ", "))
+		return fmt.Errorf("there is no tool %q; the tools are %s", text.Clip(c.Name, 100), r.toolNames(t.planning()))
 	}
 	inPlan := &denial{reason: "plan mode only reads. Describe the change in your plan instead."}
 	if t.planning() && !tool.Effect.ReadOnly() {

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"emend/agent/model"
 	"emend/agent/session"
@@ -22,6 +23,7 @@ func (t *Turn) loop(ctx context.Context, r *role) (answer string, err error) {
 			return "", err
 		}
 		if calls := reply.Message.Calls(); len(calls) > 0 {
+			r.stalls = 0
 			if err := t.runCalls(ctx, r, calls); err != nil || r.finished {
 				return "", err
 			}
@@ -29,12 +31,13 @@ func (t *Turn) loop(ctx context.Context, r *role) (answer string, err error) {
 			continue
 		}
 		answer += reply.Message.Text()
-		if reply.Stop == model.Truncated {
-			if err := t.goOn(r); err != nil {
+		if reply.Stop == model.Truncated || strings.TrimSpace(answer) == "" {
+			if err := t.goOn(r, reply); err != nil {
 				return answer, err
 			}
 			continue
 		}
+		r.stalls = 0
 		// A message that the user sent during the last step still deserves a reply.
 		if steered, err := t.steered(r); err != nil || !steered {
 			return answer, err
@@ -43,13 +46,20 @@ func (t *Turn) loop(ctx context.Context, r *role) (answer string, err error) {
 	}
 }
 
-// goOn asks for the rest of a reply that was cut off. A model that never gets to a call or an end is stopped.
-func (t *Turn) goOn(r *role) error {
-	const maxCutOffs = 3
-	if r.cutOffs++; r.cutOffs == maxCutOffs {
-		return &halt{session.StatusBudget, fmt.Sprintf("stopped because %d replies in a row hit the model's output limit; ask for less at once, or try another model", maxCutOffs)}
+// goOn asks for the rest of a reply that was cut off or empty. A model that never gets to a call or an end is stopped.
+func (t *Turn) goOn(r *role, reply model.Reply) error {
+	const maxStalls = 3
+	fault, advice := "hit the model's output limit; ask for less at once, or try another model",
+		"Your reply was cut off at the output limit, and any unfinished call was dropped. Go on from there, in smaller pieces."
+	if reply.Stop != model.Truncated {
+		// Ollama drops, without a word, a call that it cannot parse or that names no tool.
+		fault, advice = "were empty, as when a server drops a malformed call; try another model",
+			"Your reply arrived empty. If it was a call, it was malformed, or named no tool of these: "+r.toolNames(t.planning())+". Call one, or answer."
 	}
-	t.tell(r, "[Emend] Your reply was cut off at the output limit, and any unfinished call was dropped. Go on from there, in smaller pieces.")
+	if r.stalls++; r.stalls == maxStalls {
+		return &halt{session.StatusBudget, fmt.Sprintf("stopped because %d replies in a row %s", maxStalls, fault)}
+	}
+	t.tell(r, "[Emend] "+advice)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"strings"
 
 	"emend/agent/model"
 	"emend/agent/session"
@@ -17,8 +18,8 @@ type role struct {
 	history *session.History
 
 	steps, maxSteps int
-	// These count the steps in a row that each needed a compaction, or were cut off with nothing done.
-	compactions, cutOffs int
+	// These count the steps in a row that each needed a compaction, or came to neither a call nor an answer.
+	compactions, stalls int
 	// final names the tool whose success ends the loop, and finished records that it did.
 	final    string
 	finished bool
@@ -49,6 +50,14 @@ func (r *role) offered(plan bool) []model.Tool {
 		}
 	}
 	return offered
+}
+
+func (r *role) toolNames(plan bool) string {
+	var names []string
+	for _, offered := range r.offered(plan) {
+		names = append(names, offered.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 // fixedTokens estimates the part of every request that no compaction can shrink.

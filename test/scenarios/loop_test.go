@@ -177,3 +177,14 @@ func TestTheTodoListIsAnEvent(t *testing.T) {
 	run(p, p.Script(harness.Call("todo", harness.Args{"items": items}), done("1 of 2")), "two things").Want(0)
 	same(t, "the plan", fmt.Sprint(harness.Of(p.Events(), session.Todo)[0].Todos), "[{read completed} {write in_progress}]")
 }
+
+func TestAnEmptyReplyIsNoAnswer(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	fake := hosted(p, "anthropic", saying(""), saying("Here it is."))
+	same(t, "stdout", p.Run("run", "talk").Want(0).Stdout, "Here it is.\n")
+	holds(t, "the second request", fake.Requests()[1].Last().Text, "arrived empty", "edit_file")
+
+	fake.Add(saying(""), saying(""), saying(""))
+	p.Run("run", "talk").Want(2, "3 replies in a row were empty")
+}

@@ -20,7 +20,10 @@ func (s *Store) PutBlob(session string, data []byte) (string, error) {
 	if err != nil || len(held) > 0 {
 		return hash, err
 	}
-	return hash, s.Update(func(t *Tx) error { return t.hold(Record{Session: session}, hash, data) })
+	return hash, s.Update(func(t *Tx) error {
+		t.Quiet() // nobody can want it before an event names it
+		return t.hold(Record{Session: session}, hash, data)
+	})
 }
 
 // Blob returns the data with that Hash, or ErrNotFound.
