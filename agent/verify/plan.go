@@ -20,6 +20,9 @@ type step struct {
 	excusable bool
 	// restore is set for a check that the change drops or redefines. It also runs with these files as they were.
 	restore []string
+	// output is the ignored build output that it runs and does not build. stale means that no other check builds it.
+	output string
+	stale  bool
 }
 
 // plan lists a round's checks. Those of the project are read both with and without the change, so that a change
@@ -71,7 +74,7 @@ func (w *workflow) plan() ([]step, error) {
 			add(step{Check: c, restore: files, excusable: true})
 		}
 	}
-	return plan, nil
+	return afterBuilds(w.change.after, plan, w.verdict.TestFiles), nil
 }
 
 func projectCheck(c checks.Check) Check {

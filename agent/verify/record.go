@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"emend/tools"
+	"emend/workspace/text"
 )
 
 // The statuses of a Verdict. The first two, and Inconclusive, are also outcomes of a Result.
@@ -59,11 +60,6 @@ const (
 type Limits struct {
 	Repairs, Steps, Checks int
 	CheckTime, TotalTime   time.Duration
-}
-
-// DefaultLimits returns the limits that hold when no setting changes them.
-func DefaultLimits() Limits {
-	return Limits{Repairs: 2, Steps: 30, Checks: 10, CheckTime: 5 * time.Minute, TotalTime: 10 * time.Minute}
 }
 
 // A Check is one command whose exit code is evidence.
@@ -157,5 +153,16 @@ type Verdict struct {
 // OK reports whether nothing stands against the change: it passed and is fresh, or there was nothing to verify.
 func (v Verdict) OK() bool { return v.Fresh() || v.Status == Skipped }
 
-// Fresh reports whether the checks passed on the view as it is now. Only this may accept a draft unseen.
+// Fresh reports whether the checks passed on the view as it is now.
 func (v Verdict) Fresh() bool { return v.Status == Passed && !v.Stale }
+
+// NeedsReview says why a pass is not enough to accept the draft unseen, or is "".
+func (v Verdict) NeedsReview() string {
+	switch {
+	case len(v.Flags) > 0:
+		return "it may weaken the checks that it passed (" + v.Flags[0].String() + ")"
+	case len(v.TestChanges) > 0:
+		return "a repair changed " + text.Line(v.TestChanges[0].Path, maxLine) + " to make it pass"
+	}
+	return ""
+}

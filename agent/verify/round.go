@@ -22,6 +22,8 @@ func (w *workflow) round(ctx context.Context) {
 	if err != nil {
 		w.obstacle = err.Error()
 	}
+	// A result that rests on build output holds only for that build, which the view's hash does not name.
+	w.reuse = w.reuse && !slices.ContainsFunc(plan, func(s step) bool { return s.output != "" })
 	for _, s := range plan {
 		s.Round = w.verdict.Repairs
 		if s.On == OldChecks {
@@ -29,7 +31,10 @@ func (w *workflow) round(ctx context.Context) {
 			continue
 		}
 		r := w.onView(ctx, s.Check)
+		w.reuse = w.reuse && (r.Reused || !checks.MayBuild(w.change.after, s.Command, s.Directory))
 		switch {
+		case s.stale && !r.unfinished() && !w.change.empty():
+			r.Outcome, r.Reason = Inconclusive, "it runs code in "+s.output+", which is ignored and which no check builds; build it in the same command, or in another check"
 		case r.Outcome == Failed && s.excusable:
 			w.compare(ctx, &r)
 		case r.Outcome == Passed && r.report.NoTests() && s.Source == Agent:
@@ -118,7 +123,13 @@ func (w *workflow) compare(ctx context.Context, r *run) {
 	case (base.borrowed || len(w.change.accepts) > 0) && slices.ContainsFunc(w.change.files, kind.Pins):
 		unsure("it may have run there with the dependencies that the change asks for")
 	default:
+		why, unrun := w.change.hidden(r, then.Failures)
 		r.Outcome, r.Reason = AlreadyFailing, "without the change too: "+names(now.Failures)
+		if why != "" {
+			unsure(why)
+		} else if unrun {
+			r.Reason += "; that keeps other assertions from running"
+		}
 	}
 }
 

@@ -124,10 +124,27 @@ func (w *workflow) adopt(s submission, view tree) error {
 		}
 		list = append(list, Check{Name: cmp.Or(w.said(c.Name), command), Command: command, Directory: dir, Source: Agent})
 	}
+	if err := w.requireBuild(view, list, files); err != nil {
+		return err
+	}
 	for _, line := range s.Coverage[:min(len(s.Coverage), 30)] {
 		coverage = append(coverage, text.Clip(w.job.redact("", line), 300))
 	}
 	w.submitted, w.verdict.TestFiles, w.verdict.Coverage = list, files, coverage
+	return nil
+}
+
+// requireBuild sends back a check that would run an old build, while the agent can still mend it.
+func (w *workflow) requireBuild(view tree, submitted []Check, tests []string) error {
+	plan, _ := w.plan() // a fault in the project's checks is the verdict's to report
+	for _, c := range submitted {
+		plan = append(plan, step{Check: c})
+	}
+	for _, s := range afterBuilds(view, plan, tests) {
+		if s.stale && s.Source == Agent {
+			return fmt.Errorf("check %q runs code in %s, which is ignored and may be an old build: build it first, in the same command", s.Name, s.output)
+		}
+	}
 	return nil
 }
 

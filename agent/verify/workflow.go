@@ -38,9 +38,9 @@ type workflow struct {
 }
 
 func start(host Host, job Job) *workflow {
-	limits, defaults := &job.Limits, DefaultLimits()
-	limits.Steps, limits.Checks = cmp.Or(limits.Steps, defaults.Steps), cmp.Or(limits.Checks, defaults.Checks)
-	limits.CheckTime, limits.TotalTime = cmp.Or(limits.CheckTime, defaults.CheckTime), cmp.Or(limits.TotalTime, defaults.TotalTime)
+	limits := &job.Limits
+	limits.Steps, limits.Checks = cmp.Or(limits.Steps, 30), cmp.Or(limits.Checks, 10)
+	limits.CheckTime, limits.TotalTime = cmp.Or(limits.CheckTime, 5*time.Minute), cmp.Or(limits.TotalTime, 10*time.Minute)
 	w := &workflow{host: host, job: job, baselines: map[commandKey]run{}, failedOn: map[commandKey]string{}}
 	if job.Command != "" {
 		w.required = append(w.required, Check{Name: fixName, Command: job.Command, Source: Required})

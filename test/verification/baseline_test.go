@@ -34,14 +34,10 @@ func TestAnOldFailureCannotHideANewReason(t *testing.T) {
 }
 
 func TestTheBaselineSeesNothingBuiltFromTheDraft(t *testing.T) {
-	const build, built = "mkdir -p dist && cp calc.py dist/built.py", "python3 -m unittest check_built"
-	p := open(t, configured(build, built), map[string]string{
-		".gitignore": "dist/\n", "dist/built.py": py.files[py.source],
-		"check_built.py": strings.Replace(py.test("built", "add(1, 2)", 3)[py.file("built")], "from calc", "from dist.built", 1),
-	})
+	p := open(t, configured(build, testBuild), oldBuild())
 	p.set("verifyRepairs", "0")
 	p.task([]any{py.fix(), py.breakAdd(), claim, py.writeTest(), py.submit()}).Want(4, "it passes without the change")
-	check(t, p.verdict(verify.Failed), built, verify.Failed)
+	check(t, p.verdict(verify.Failed), testBuild, verify.Failed)
 }
 
 func TestTheBaselineBorrowsAToolThatOnlyTheSessionHas(t *testing.T) {
@@ -53,4 +49,58 @@ func TestTheBaselineBorrowsAToolThatOnlyTheSessionHas(t *testing.T) {
 
 	p.task([]any{fetch, py.fix(), harness.Edit("requirements.txt", "1", "2"), claim, py.writeTest(), py.submit()}).Want(4, "dependencies that the change asks for")
 	p.verdict(verify.Inconclusive)
+}
+
+// twoAssertions is a test whose two assertions fail in the same words.
+func twoAssertions(first, second string) map[string]string {
+	return map[string]string{py.file("old"): "import unittest\nfrom calc import add, double\n\n\nclass Calc(unittest.TestCase):\n    def test_old(self):\n" +
+		"        self.assertTrue(" + first + ")\n        self.assertTrue(" + second + ")\n"}
+}
+
+func TestAnOldFailureCannotHideANewOneInTheSameTest(t *testing.T) {
+	for _, c := range []struct {
+		name, first, second, want string
+		edits                     []any
+	}{
+		{"before it", "double(2) == 3", "add(1, 1) == 5", "at another line", nil},
+		{"after it", "add(1, 1) == 5", "double(2) == 3", "they use double", nil},
+		{"added after it", "add(1, 1) == 5", "add(2, 2) == 4", "edits assertions", []any{harness.Edit(py.file("old"), "== 4)", "== 4)\n        self.assertTrue(False)")}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			p := open(t, twoAssertions(c.first, c.second))
+			p.task(append(c.edits, py.fix(), claim, py.writeTest(), py.submit())).Want(4, c.want)
+			check(t, p.verdict(verify.Inconclusive), py.suite, verify.Inconclusive)
+		})
+	}
+}
+
+func TestAnOldFailureClearOfTheChangeSaysWhatItHides(t *testing.T) {
+	p := open(t, twoAssertions("add(1, 1) == 5", "add(2, 2) == 4"))
+	p.task([]any{harness.Edit(py.file("old"), "import unittest\n", "# Moved down.\nimport unittest\n"), py.fix(), claim, py.writeTest(), py.submit()}).Want(0)
+	r := check(t, p.verdict(verify.Passed), py.suite, verify.AlreadyFailing)
+	equal(t, r.Reason, strings.Contains(r.Reason, "keeps other assertions from running"), true)
+}
+
+func TestAPackageThatDoesNotBuildCannotHideAChangeToIt(t *testing.T) {
+	t.Parallel()
+	p := golang.open(t, map[string]string{
+		"old/old.go":      "package old\n\nfunc Half(n int) int {\n\treturn n / 2\n}\n",
+		"old/old_test.go": "package old\n\nvar _ = missing\n",
+	})
+	p.task([]any{golang.fix(), claim, golang.writeTest(), golang.submit()}).Want(0)
+	check(t, p.verdict(verify.Passed), golang.suite, verify.AlreadyFailing)
+
+	p.task([]any{golang.fix(), harness.Edit("old/old.go", "n / 2", "n / 3"), claim, golang.writeTest(), golang.submit()}).Want(4, "edits old/old.go")
+	check(t, p.verdict(verify.Inconclusive), golang.suite, verify.Inconclusive)
+}
+
+func TestATestFileThatDoesNotLoadCannotHideWhatItTests(t *testing.T) {
+	t.Parallel()
+	for l, broken := range map[*language]string{&python: "import absent\n", &node: "require('./absent.js');\n"} {
+		t.Run(l.name, func(t *testing.T) {
+			p := l.open(t, map[string]string{l.file("old"): broken + l.test("old", "double(2)", 3)[l.file("old")]})
+			p.task([]any{l.fix(), claim, l.writeTest(), l.submit()}).Want(4, "uses double")
+			check(t, p.verdict(verify.Inconclusive), l.suite, verify.Inconclusive)
+		})
+	}
 }

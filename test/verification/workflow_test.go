@@ -65,6 +65,14 @@ func TestEditsVerifiedAcceptsAPass(t *testing.T) {
 	equal(t, "stale after verify", p.verdict(verify.Passed).Stale, false)
 }
 
+func TestEditsVerifiedLeavesAWeakenedTestForReview(t *testing.T) {
+	p := open(t)
+	skip := harness.Edit(py.file("add"), py.skip[0], py.skip[1])
+	p.task([]any{py.fix(), py.breakAdd(), skip, claim, py.writeTest(), py.submit()}, "--edits", "verified").Want(0, "left for your review", "added skip")
+	equal(t, "accepted", p.holds(py.source, "n * 2") || p.holds(py.file("add"), "skip"), false)
+	p.Run("diff").Want(0, "n * 2")
+}
+
 func TestEditsApplyIsStillJudgedAgainstTheOldCode(t *testing.T) {
 	p := open(t, py.test("old", "add(1, 1)", 5), py.test("zero", "add(0, 0)", 0))
 	p.task([]any{

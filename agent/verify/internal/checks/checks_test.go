@@ -165,3 +165,33 @@ func TestAFailureMayHideLaterSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatRunsAnOldBuild(t *testing.T) {
+	files := project{
+		"package.json":     scripts(`"test": "node --test dist/", "ci": "tsc && npm test", "pree2e": "vite build", "e2e": "node dist/cli.js"`),
+		"test/cli.test.js": "import { run } from '../dist/cli.js';\n",
+		"src/a.test.js":    "const a = require('./a.js');\nconst text = 'dist/a.js';\n",
+		"build/bundle.js":  "",
+	}
+	for command, want := range map[string]string{
+		"npm test":                                  "dist",
+		"node --test test/cli.test.js":              "dist",
+		"tsc --noEmit && npm test":                  "dist",
+		"cd web && ./out/app --selftest":            "web/out",
+		"./target/debug/app":                        "target",
+		"npm run ci":                                "",
+		"npm run e2e":                               "",
+		"node build/bundle.js && npm test":          "",
+		"cargo build && ./target/debug/app":         "",
+		"node --test src/a.test.js":                 "",
+		"node node_modules/x/dist/cli.js":           "",
+		"pytest --junitxml out/report.xml":          "",
+		"python3 generate.py dist/made.py":          "",
+		"eslint --ignore-pattern dist/bundle.js .":  "",
+		"rm -rf dist && go test ./out/... ./target": "",
+	} {
+		if got := checks.Unbuilt(files, command, "", nil, func(folder string) bool { return folder != "build" }); got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
+	}
+}

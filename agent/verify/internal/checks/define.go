@@ -19,7 +19,7 @@ func Define(files Files, command, dir string) map[string]string {
 }
 
 func follow(files Files, command, dir string) definer {
-	d := definer{files: files, parts: map[string]string{}, seen: map[string]bool{}, steps: new([][]string)}
+	d := definer{files: files, parts: map[string]string{}, seen: map[string]bool{}, steps: new([]step)}
 	d.shell(command, path.Clean(dir))
 	return d
 }
@@ -28,8 +28,13 @@ type definer struct {
 	files Files
 	parts map[string]string
 	seen  map[string]bool
-	// steps holds the words of each command that leads to no other, in order.
-	steps *[][]string
+	steps *[]step
+}
+
+// A step is a command that leads to no other, and the folder that it runs in.
+type step struct {
+	words []string
+	dir   string
 }
 
 // add records one part of a file, and reports whether it is new.
@@ -61,7 +66,7 @@ func (d definer) shell(source, dir string) {
 		}
 		known := len(*d.steps)
 		if d.call(words, dir); len(*d.steps) == known || fansOut(words) {
-			*d.steps = append(*d.steps, words)
+			*d.steps = append(*d.steps, step{words, dir})
 		}
 		return true
 	})
@@ -206,7 +211,7 @@ func (d definer) make(targets []string, dir string) {
 			continue
 		}
 		if len(phony) < len(r.needs) {
-			*d.steps = append(*d.steps, []string{"make"}) // it builds files first
+			*d.steps = append(*d.steps, step{[]string{"make"}, dir}) // it builds files first
 		}
 		d.make(phony, dir)
 		for _, line := range r.recipe {

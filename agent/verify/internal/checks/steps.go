@@ -9,8 +9,12 @@ import (
 // MayStopShort reports whether a command that failed may have left some of its steps unrun, as `a && b` does when a
 // fails. testsFailed is whether the failure was a test runner's.
 func MayStopShort(files Files, command, dir string, testsFailed bool) bool {
-	followed := follow(files, command, dir)
-	steps := slices.DeleteFunc(*followed.steps, checksNothing)
+	var steps [][]string
+	for _, s := range *follow(files, command, dir).steps {
+		if !checksNothing(s.words) {
+			steps = append(steps, s.words)
+		}
+	}
 	if slices.ContainsFunc(steps, fansOut) {
 		return true
 	}

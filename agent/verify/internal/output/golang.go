@@ -83,7 +83,7 @@ func (p *parser) goPackage(status, pkg, note string, lines []string) {
 	if strings.Contains(note, " failed]") {
 		// The compiler's own lines name these failures, but not which packages they take down.
 		p.Unbuilt = true
-		p.Failures = append(p.Failures, Failure{Name: pkg + note})
+		p.Failures = append(p.Failures, Failure{Name: pkg + note, UnbuiltPackage: pkg})
 		return
 	}
 	p.Tested = true

@@ -67,7 +67,8 @@ func (p *parser) vitest() {
 			f := Failure{Name: m[1], Message: firstText(detail), Gist: gist(detail...)}
 			p.locateInStack(&f, detail)
 			if strings.HasSuffix(f.Name, " ]") {
-				p.Unbuilt = true
+				file, _, _ := strings.Cut(f.Name, " [ ")
+				p.Unbuilt, f.Unloaded = true, p.resolve(file)
 				f.Name += " " + strings.ReplaceAll(f.Message, p.place.Root+"/", "")
 			} else {
 				_, title, _ := strings.Cut(f.Name, " > ")
@@ -101,7 +102,7 @@ func (p *parser) jest() {
 			f := Failure{Name: file + " › " + m[1], Message: m[1] + ": " + firstText(detail), Gist: gist(detail...)}
 			p.locateInStack(&f, detail)
 			if m[1] == "Test suite failed to run" {
-				p.Unbuilt = true
+				p.Unbuilt, f.Unloaded = true, p.resolve(file)
 				f.Name += ": " + firstText(detail)
 			} else {
 				tests++
@@ -151,7 +152,7 @@ func (p *parser) nodeFailure(title, declared, message string, detail []string) F
 	f.Name = f.Path + " > " + title
 	// A file that does not load is reported as a test with the file's name.
 	if file := p.resolve(title); file != "" {
-		p.Unbuilt = true
+		p.Unbuilt, f.Unloaded = true, file
 		f.Name, title = file, file
 	}
 	f.Message = title + ": " + message

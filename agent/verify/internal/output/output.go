@@ -23,6 +23,8 @@ type Failure struct {
 	Message      string
 	// Gist is all that a test complained of, less what differs from one run to the next.
 	Gist string
+	// Unloaded is the project file, and UnbuiltPackage the Go package, whose tests this failure kept from running.
+	Unloaded, UnbuiltPackage string
 }
 
 // A Report is what one command's output says.

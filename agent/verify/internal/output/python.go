@@ -28,12 +28,16 @@ func (p *parser) pytest() {
 			details[m[1]] = p.pytestDetail(p.block(i, pytestEnd()))
 		} else if m := pytestFailed().FindStringSubmatch(line); m != nil {
 			title := m[2]
-			if _, test, ok := strings.Cut(m[2], "::"); ok {
+			_, test, loaded := strings.Cut(m[2], "::")
+			if loaded {
 				title = strings.ReplaceAll(test, "::", ".")
 			} else {
 				p.Unbuilt = true
 			}
 			f := details[title]
+			if !loaded {
+				f.Unloaded = p.resolve(m[2])
+			}
 			f.Gist = cmp.Or(f.Gist, gist(m[3]))
 			// Tests in two files may share a title, and then the heading is only a hint.
 			f.Name, f.Message = m[2], title+": "+firstText([]string{f.Message, m[3], "failed"})
@@ -79,7 +83,9 @@ func (p *parser) unittest() {
 				}
 				f.Gist += gist(strings.Trim(detail, "-")) // the last error, and any difference below it
 			}
-			p.Unbuilt = p.Unbuilt || strings.Contains(f.Name, "_FailedTest")
+			if strings.Contains(f.Name, "_FailedTest") {
+				p.Unbuilt, f.Unloaded = true, p.resolve(strings.ReplaceAll(strings.Fields(f.Name)[0], ".", "/")+".py")
+			}
 			f.Message = strings.Fields(f.Name)[0] + ": " + f.Message
 			found = append(found, f)
 		} else if m := unittestRan().FindStringSubmatch(line); m != nil {

@@ -63,7 +63,8 @@ func (p *parser) rustc() {
 		}
 		if m := rustcError().FindStringSubmatch(p.lines[i-1]); m != nil {
 			p.compileError(at[1], at[2], at[3], m[2])
-			p.Unbuilt = true
+			last := &p.Failures[len(p.Failures)-1]
+			p.Unbuilt, last.Unloaded = true, last.Path
 		}
 	}
 }
