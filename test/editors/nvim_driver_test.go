@@ -92,7 +92,7 @@ func (n *nvimEditor) remote(args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, n.program, append([]string{"--clean", "--headless", "--server", n.address}, args...)...)
-	cmd.Env = n.p.Env
+	cmd.Dir, cmd.Env = n.p.Home, n.p.Env // until its state folder exists, Neovim logs to the current one
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
