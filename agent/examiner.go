@@ -97,15 +97,14 @@ type recordedExit struct {
 // watchCommand returns a function that keeps a command's result for the checks to reuse, if that result can only
 // have depended on the view.
 func (t *Turn) watchCommand(ctx context.Context, op operation) func(tools.Result) {
-	if op.Effect == tools.Network || op.Effect == tools.Host {
-		clear(t.reuse) // it may install something, which the view's hash does not cover
+	if op.Effect == tools.Command || op.Effect == tools.Network || op.Effect == tools.Host {
+		clear(t.reuse) // it may build or install something, which the view's hash does not cover
 	}
 	if op.Tool != "run_command" || op.Effect != tools.Command || len(t.changed) == 0 || len(t.Setup.Sandbox.Openings) > 0 ||
 		t.NoVerify && len(t.Checks) == 0 || !t.Runner.Alone() {
 		return func(tools.Result) {}
 	}
 	key := commandKey{op.action.Command, path.Clean(op.Directory)}
-	delete(t.reuse, key)
 	before, err := t.View.Hash(ctx)
 	return func(result tools.Result) {
 		if err != nil || result.Exit == nil || result.Exit.Code == nil || !t.Runner.Alone() {

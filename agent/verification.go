@@ -121,7 +121,7 @@ func (t *Turn) concludeVerification(ctx context.Context, v verify.Verdict, err e
 	return t.acceptVerified(ctx)
 }
 
-// acceptVerified accepts the draft, unless the view has moved on since its checks ran.
+// acceptVerified accepts the draft, unless the view has moved on since its checks ran, or the draft weakens them.
 func (t *Turn) acceptVerified(ctx context.Context) error {
 	hunks, err := t.pending()
 	if err != nil || len(hunks) == 0 {
@@ -132,6 +132,10 @@ func (t *Turn) acceptVerified(ctx context.Context) error {
 		return err
 	}
 	if t.verdict.Stale = hash != t.verdict.ViewHash; t.verdict.Stale {
+		return nil
+	}
+	if why := t.verdict.NeedsReview(); why != "" {
+		t.notice("The draft is left for your review, because %s.", why)
 		return nil
 	}
 	_, err = t.review().Accept(ctx, selection(hunks), false)
