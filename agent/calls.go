@@ -57,7 +57,8 @@ func (t *Turn) call(ctx context.Context, r *role, c model.Call, objection error)
 	op := operation{agent: r.name, args: c.Args, Call: session.Call{ID: c.ID, Tool: c.Name, Title: text.Line(c.Name, 100)}}
 	var result tools.Result
 	err := context.Cause(ctx)
-	if err == nil {
+	began := err == nil
+	if began {
 		err = t.prepare(ctx, r, c, &op)
 	}
 	if err == nil && objection != nil {
@@ -74,6 +75,8 @@ func (t *Turn) call(ctx context.Context, r *role, c model.Call, objection error)
 	switch {
 	case refused:
 		e.Outcome, e.Text, e.Seen = session.Denied, t.Secrets.Redact("", "Denied: "+err.Error()), nil
+	case !began:
+		e.Outcome, e.Text = session.Cancelled, "Cancelled before it started: "+err.Error()
 	case err != nil && ctx.Err() != nil:
 		e.Outcome, e.Text = session.Cancelled, "Cancelled before it finished: "+context.Cause(ctx).Error()
 	case err != nil:

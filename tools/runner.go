@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -12,9 +11,7 @@ import (
 
 	"emend/sandbox"
 	"emend/sandbox/auto"
-	"emend/sandbox/host"
 	"emend/workspace"
-	"emend/workspace/search"
 	"emend/workspace/shadow"
 )
 
@@ -181,160 +178,4 @@ func (r *Runner) acquire(ctx context.Context) (context.Context, func(), error) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(r.life, cancel)
 	return ctx, func() { stop(); cancel(); <-r.turn }, nil
-}
-
-func (r *Runner) shadowOptions() shadow.Options {
-	return shadow.Options{
-		Root: r.workspace.Root(), Cache: r.options.Cache, Session: r.options.Session,
-		Secret: r.workspace.Secret, Detach: r.detach,
-	}
-}
-
-func (r *Runner) lease(ctx context.Context) (err error) {
-	if r.shadow != nil {
-		return nil
-	}
-	options := r.shadowOptions()
-	// A host command needs a shadow, for undo, even where the sandbox that was asked for cannot start.
-	if info, err := r.Info(ctx); err == nil {
-		options.Unmounted = info.Name == sandbox.None
-	}
-	if r.shadow, err = shadow.Lease(options); err != nil {
-		return err
-	}
-	r.unmounted = options.Unmounted
-	r.chores.Go(r.reclaim)
-	return nil
-}
-
-// reclaim leaves whatever it cannot delete for the next time.
-func (r *Runner) reclaim() {
-	caches := []string{r.options.Cache}
-	entries, _ := os.ReadDir(r.options.Caches)
-	for _, entry := range entries {
-		caches = append(caches, filepath.Join(r.options.Caches, entry.Name()))
-	}
-	for i, cache := range caches {
-		if i == 0 || r.life.Err() == nil {
-			_ = shadow.Reclaim(cache)
-			_ = shadow.Reclaim(filepath.Join(cache, apartFolder))
-		}
-	}
-}
-
-// syncView makes the shadow hold the view.
-func (r *Runner) syncView(ctx context.Context) error {
-	overlay, err := r.currentView(ctx)
-	if err != nil {
-		return err
-	}
-	return r.shadow.SyncIn(ctx, overlay, !r.Alone())
-}
-
-// currentView returns the view's overlay, having dropped the dependencies that it no longer asks for.
-func (r *Runner) currentView(ctx context.Context) (search.Overlay, error) {
-	if err := r.lease(ctx); err != nil {
-		return nil, err
-	}
-	overlay, err := r.view.Overlay()
-	if err != nil {
-		return nil, err
-	}
-	return overlay, r.shadow.DropRejected(overlay)
-}
-
-// open starts the sandbox around the shadow, unless it is running.
-func (r *Runner) open(ctx context.Context) error {
-	if r.box != nil {
-		return nil
-	}
-	backend, err := r.backend(ctx)
-	if err != nil {
-		return err
-	}
-	if r.unmounted != (backend.Info().Name == sandbox.None) {
-		// The shadow was leased for a host command, before any sandbox could be chosen.
-		err, r.shadow = r.shadow.Close(), nil
-		if err := cmp.Or(err, r.syncView(ctx)); err != nil {
-			return err
-		}
-	}
-	now := time.Now()
-	if err := errors.Join(os.MkdirAll(r.Scratch(), 0o700), os.Chtimes(r.Scratch(), now, now)); err != nil {
-		return err
-	}
-	spec := sandbox.Spec{
-		Workspace: r.workspace.Root(), Shadow: r.shadow.Dir(), Scratch: r.Scratch(), Layers: r.shadow.Layers(),
-		Hide: r.options.Hide, Progress: r.options.Notify,
-	}
-	mounts := r.shadow.Mounts()
-	for _, a := range mounts.Attachments {
-		spec.Attachments = append(spec.Attachments, sandbox.Attachment{Source: a.Path, Target: a.Path, Upper: a.Upper})
-	}
-	for _, m := range mounts.ReadOnly {
-		spec.ReadOnly = append(spec.ReadOnly, sandbox.Mount(m))
-	}
-	box, err := backend.Open(ctx, spec)
-	if err != nil {
-		return err
-	}
-	r.box = box
-	for _, caveat := range box.Info().Caveats {
-		if !slices.Contains(backend.Info().Caveats, caveat) && !slices.Contains(r.warned, caveat) {
-			r.warned = append(r.warned, caveat)
-			r.options.Notify(caveat)
-		}
-	}
-	return nil
-}
-
-// detach closes the sandbox, and with it everything that runs there.
-func (r *Runner) detach(reason string) {
-	if r.box == nil {
-		return
-	}
-	r.stopJobs(reason, func(*job) bool { return true })
-	if err := r.box.Close(); err != nil {
-		r.options.Notify("The sandbox did not close cleanly: " + err.Error())
-	}
-	r.box, r.used = nil, false
-}
-
-// start runs a command in the shadow as it is. The process lives as long as life.
-func (r *Runner) start(ctx, life context.Context, c sandbox.Command) (sandbox.Process, error) {
-	for attempt := 0; ; attempt++ {
-		if err := r.open(ctx); err != nil {
-			return nil, err
-		}
-		// A container has none of the user's package caches, so what it fetches is worth keeping.
-		if c.Network && r.chosen.Info().Name != sandbox.Docker {
-			if err := r.shadow.NoteFetch(); err != nil {
-				return nil, err
-			}
-		}
-		process, err := r.box.Start(life, c)
-		if !errors.Is(err, sandbox.ErrClosed) || attempt > 0 {
-			return process, err
-		}
-		r.detach("the sandbox had stopped")
-	}
-}
-
-// startOnHost runs a command in the user's own folder.
-func (r *Runner) startOnHost(ctx, life context.Context, c sandbox.Command) (process sandbox.Process, err error) {
-	for attempt := 0; ; attempt++ {
-		if r.hostBox == nil {
-			root := r.workspace.Root()
-			box, err := host.New(sandbox.Settings{Drop: r.options.Settings.Drop}).Open(ctx, sandbox.Spec{Workspace: root, Shadow: root})
-			if err != nil {
-				return nil, err
-			}
-			r.hostBox = box
-		}
-		if process, err = r.hostBox.Start(life, c); !errors.Is(err, sandbox.ErrClosed) || attempt > 0 {
-			return process, err
-		}
-		_ = r.hostBox.Close() // it has already died
-		r.hostBox = nil
-	}
 }

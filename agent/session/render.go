@@ -14,14 +14,14 @@ func (r Report) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Session %s\n", r.Session)
 	for i, t := range r.Turns {
-		fmt.Fprintf(&b, "\nTurn %d: %s\n", i+1, Line(t.Task, 200))
+		fmt.Fprintf(&b, "\nTurn %d: %s\n", i+1, text.Line(t.Task, 200))
 		t.write(&b)
 	}
 	if len(r.Changes) > 0 {
 		b.WriteString("\nChanges\n")
 	}
 	for _, c := range r.Changes {
-		fmt.Fprintf(&b, "  %-10s %s %s%s\n", c.Fate, c.ID, c.HunkRef, suffix(": ", Line(c.Reason, 200)))
+		fmt.Fprintf(&b, "  %-10s %s %s%s\n", c.Fate, c.ID, c.HunkRef, suffix(": ", text.Line(c.Reason, 200)))
 	}
 	fmt.Fprintf(&b, "\nTokens: %s\n", r.Spend)
 	if r.Verdict == nil {
@@ -34,23 +34,23 @@ func (r Report) String() string {
 
 func (t TurnReport) write(b *strings.Builder) {
 	row := func(name, value string) { fmt.Fprintf(b, "  %-9s %s\n", name, value) }
-	row("status", t.Status+suffix(": ", Line(t.Error, 400)))
+	row("status", t.Status+suffix(": ", text.Line(t.Error, 400)))
 	if t.Setup.Model != "" {
 		row("model", fmt.Sprintf("%s/%s, %s mode, edits: %s", t.Setup.Provider, t.Setup.Model, t.Setup.Mode, t.Setup.Edits))
 	}
 	row("sandbox", DescribeSandbox(t.Setup.Sandbox))
 	for _, c := range t.Commands {
-		row("command", Line(c.Command, 200)+suffix(", ", c.Where)+": "+c.ending())
+		row("command", text.Line(c.Command, 200)+suffix(", ", c.Where)+": "+c.ending())
 	}
 	for _, a := range t.Approvals {
 		answer := a.Answer
 		if answer == "" {
 			answer = "no answer"
 		}
-		row("approval", Line(a.Title, 200)+": "+answer+suffix(" by ", a.By)+suffix(", ", Line(a.Reason, 200)))
+		row("approval", text.Line(a.Title, 200)+": "+answer+suffix(" by ", a.By)+suffix(", ", text.Line(a.Reason, 200)))
 	}
 	for _, d := range t.Denials {
-		row("denied", Line(d.Title, 200)+": "+Line(d.Reason, 200))
+		row("denied", text.Line(d.Title, 200)+": "+text.Line(d.Reason, 200))
 	}
 	for _, c := range t.Checks {
 		row("check", c.Summary())
@@ -109,14 +109,14 @@ func DescribeSandbox(info sandbox.Info) string {
 func (e End) Brief() string {
 	var lines []string
 	if len(e.Files) > 0 {
-		lines = append(lines, "Changed: "+Line(strings.Join(e.Files, ", "), 300))
+		lines = append(lines, "Changed: "+text.Line(strings.Join(e.Files, ", "), 300))
 	}
 	// A weak model prints code and says that it is done, where it should have called a tool.
 	if len(e.Files) == 0 && !e.CarryOut && strings.Contains(e.Answer, "```") {
 		lines = append(lines, "No file was changed: the code in this answer is only text")
 	}
 	for _, d := range e.Denials {
-		lines = append(lines, "Denied: "+Line(d.Title, 120)+" ("+Line(d.Reason, 160)+")")
+		lines = append(lines, "Denied: "+text.Line(d.Title, 120)+" ("+text.Line(d.Reason, 160)+")")
 	}
 	switch {
 	case e.Verdict != nil && e.Verdict.Status != verify.Skipped:
@@ -130,11 +130,6 @@ func (e End) Brief() string {
 		lines = append(lines, "Used "+Spend{Usage: e.Usage, Cost: e.Cost}.String())
 	}
 	return text.Printable(strings.Join(lines, "\n"))
-}
-
-// Line fits s on one printable line of at most limit bytes.
-func Line(s string, limit int) string {
-	return text.Clip(strings.Join(strings.Fields(text.Printable(text.Clip(s, 4*limit))), " "), limit)
 }
 
 func suffix(separator, s string) string {

@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"emend/agent/project"
+	"emend/agent/session"
+	"emend/tools"
+	"emend/workspace/text"
+)
+
+// beforeTool returns the hooks' feedback, or their objection. A hook can add a question, but never spare one.
+func (t *Turn) beforeTool(ctx context.Context, op operation) (string, error) {
+	o := t.runHooks(ctx, project.Event{Moment: project.BeforeTool, Tool: op.Tool, Args: op.args, Paths: op.Paths})
+	switch {
+	case o.Block:
+		return "", &denial{reason: "a hook objected: " + o.Feedback}
+	case o.Ask:
+		op.action.Caution = paragraphs(op.action.Caution, "a hook wants your approval: "+o.Feedback)
+		return "", nil
+	}
+	return fromHook(o.Feedback), nil
+}
+
+func (t *Turn) afterTool(ctx context.Context, op operation, result tools.Result) string {
+	if result.Failed {
+		return ""
+	}
+	return fromHook(t.runHooks(ctx, project.Event{Moment: project.AfterTool, Tool: op.Tool, Args: op.args, Paths: op.Paths, Result: result.Text}).Feedback)
+}
+
+// atEnd returns what sends the coding agent back to work, or "".
+func (t *Turn) atEnd(ctx context.Context, answer string, again bool) string {
+	if o := t.runHooks(ctx, project.Event{Moment: project.AtEnd, Answer: answer, Again: again}); o.Block {
+		return fromHook(o.Feedback)
+	}
+	return ""
+}
+
+func fromHook(feedback string) string {
+	if feedback == "" {
+		return ""
+	}
+	return "[Emend] A hook says: " + feedback
+}
+
+// runHooks runs an event's hooks in order, and adds up what they say.
+func (t *Turn) runHooks(ctx context.Context, e project.Event) (all project.Outcome) {
+	e.Session, e.Plan = t.Log.ID, t.planning()
+	for _, h := range t.hooks.For(e) {
+		if e.Root = ""; h.User || t.Setup.Sandbox.Confined {
+			e.Root = t.Workspace.Root()
+		}
+		o, err := t.runHook(ctx, h, e)
+		if err != nil && ctx.Err() == nil {
+			o.Warning = "The hook `" + text.Line(t.mask(h.Command), 80) + "` in " + h.Source + " did not run: " + err.Error()
+			// It may be a safeguard, and doubt never grants.
+			if e.Moment == project.BeforeTool {
+				o.Block, o.Feedback = true, o.Warning
+			}
+		}
+		if o.Warning != "" {
+			t.notice("%s", o.Warning)
+		}
+		if o.Halt && e.Moment != project.AtEnd {
+			t.cancel(&halt{session.StatusBlocked, "a hook ended the turn: " + o.Feedback})
+		}
+		all.Block, all.Ask, all.Feedback = all.Block || o.Block, all.Ask || o.Ask, paragraphs(all.Feedback, o.Feedback)
+	}
+	return all
+}
+
+func (t *Turn) runHook(ctx context.Context, h project.Hook, e project.Event) (project.Outcome, error) {
+	check := h.Check(e)
+	check.Host, check.Keep = h.User, check.Keep && !h.User
+	op, result, err := t.runForHarness(ctx, "", check)
+	if err != nil || result.Exit == nil {
+		return project.Outcome{}, err
+	}
+	o := h.Outcome(*result.Exit)
+	// A hook that said and changed nothing is not worth a line in every window.
+	if len(result.Hunks) == 0 && !o.Block {
+		return o, nil
+	}
+	op.ID, op.Tool, op.Command = t.newID("hook"), "hook", t.mask(h.Command)
+	op.Title = "hook: " + text.Line(op.Command, 120)
+	t.emit(session.Event{Type: session.ToolResult, Call: &op.Call, Text: result.Text, Outcome: session.OK, Exit: result.Exit, Hunks: session.Refs(result.Hunks)})
+	var files []string
+	for _, hunk := range result.Hunks {
+		files = append(files, hunk.Path)
+	}
+	if len(files) > 0 {
+		o.Feedback = paragraphs(o.Feedback, "It changed "+strings.Join(slices.Compact(files), ", ")+" in the draft.")
+	}
+	note, err := t.settleEdit(ctx, op, result.Hunks)
+	o.Feedback = paragraphs(o.Feedback, note)
+	return o, err
+}
