@@ -13,7 +13,7 @@ TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windo
 EDITOR_TESTS := ./test/editors/...
 OTHER_TESTS = $(shell go list ./... | grep -v -e '^emend/test/editors' -e /node_modules/)
 
-.PHONY: build install demo demo-local setup test test-go test-editors lint vsix bench bench-peers stress race eval dist vet-all clean
+.PHONY: build install demo demo-local setup test test-go test-editors lint vsix bench bench-peers stress fuzz race eval dist vet-all clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/emend ./cmd/emend
@@ -77,13 +77,18 @@ dist: build vsix
 
 stress: setup
 	EMEND_TEST_LONG=1 go test -timeout 3h $(OTHER_TESTS)
+	$(MAKE) fuzz
 	$(MAKE) race
+
+fuzz: FUZZTIME ?= 15s
+fuzz:
+	sh test/stress/fuzz.sh -fuzztime $(FUZZTIME) $(FUZZFLAGS)
 
 # The binary under test has the detector too, which needs more memory than the test of limits allows.
 race: export CGO_ENABLED := 1
 race: setup
 	go build -race -o bin/race/ ./cmd/emend
-	EMEND_TEST_BINARY='$(CURDIR)/bin/race/emend' go test -race -timeout 3h -skip UnderACapOnMemory $(OTHER_TESTS)
+	EMEND_TEST_BINARY='$(CURDIR)/bin/race/emend' go test -race -timeout 3h -skip UnderACap $(OTHER_TESTS)
 
 clean:
 	rm -rf bin dist

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -189,7 +190,13 @@ func FuzzParse(f *testing.F) {
 		f.Add(printed)
 	}
 	f.Fuzz(func(t *testing.T, printed string) {
-		for _, failure := range output.Parse("test", printed, place).Failures {
+		report := output.Parse("test", printed, place)
+		if !strings.ContainsAny(printed, "\r\x1b") && utf8.ValidString(printed) {
+			if crlf := output.Parse("test", strings.ReplaceAll(printed, "\n", "\r\n"), place); !slices.Equal(describe(crlf), describe(report)) {
+				t.Errorf("CRLF turns %q into %q", describe(report), describe(crlf))
+			}
+		}
+		for _, failure := range report.Failures {
 			if failure.Path != "" && (!place.Exists(failure.Path) || failure.Line < 1) {
 				t.Errorf("not a place in the project: %+v", failure)
 			}

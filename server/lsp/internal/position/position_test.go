@@ -3,6 +3,7 @@ package position
 import (
 	"strings"
 	"testing"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"go.lsp.dev/protocol"
@@ -18,6 +19,15 @@ func FuzzPositions(f *testing.F) {
 		}
 		at := protocol.Position{Line: line, Character: column}
 		for _, r := range []Rules{{}, {Encoding: protocol.PositionEncodingKindUTF8}, {Encoding: protocol.PositionEncodingKindUTF32}} {
+			offset, _ := r.Offsets(before, protocol.Range{Start: at, End: at})
+			back := r.Position(before, offset)
+			if again, _ := r.Offsets(before, protocol.Range{Start: back, End: back}); again != offset {
+				t.Errorf("%v: byte %d is at %v, which is byte %d", r, offset, back, again)
+			}
+			if start := before[strings.LastIndexAny(before[:offset], "\r\n")+1 : offset]; r == (Rules{}) && !strings.Contains(before, "\r") &&
+				(int(back.Line) != strings.Count(before[:offset], "\n") || int(back.Character) != len(utf16.Encode([]rune(start)))) {
+				t.Errorf("byte %d is not at %v", offset, back)
+			}
 			if got := r.Splice(before, protocol.Range{Start: at, End: at}, "é"); !utf8.ValidString(got) || len(got) != len(before)+2 {
 				t.Errorf("%v: typing gave %q", r, got)
 			}
