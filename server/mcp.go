@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -9,6 +10,15 @@ import (
 	"emend/agent/session"
 	"emend/tools/mcp"
 )
+
+// mcpState is which MCP servers run, and why. A server's key is serverKey's, and outsideMu guards all of it.
+type mcpState struct {
+	servers  map[string]*mcp.Servers // one server each, by key
+	stopping []*mcp.Servers
+	offered  map[string][]mcp.Config // what an editor brought, by session
+	declined map[string]bool         // what the user refused, by session and key
+	inUse    map[string][]string     // the keys of a running turn's servers, by session
+}
 
 // MCPFile is the path of the user's own list of MCP servers.
 func (s *Service) MCPFile() string { return filepath.Join(s.dirs.Config, "mcp.json") }
@@ -92,21 +102,87 @@ func (s *Service) consented(c mcp.Config) bool {
 	return yes && err == nil
 }
 
-// startServers starts a session's servers in the background, and asks once about each that the project names.
+// startServers starts a turn's servers in the background. It asks about each that the project names, unless the user
+// has consented for good, or has refused in this session.
 func (s *Service) startServers(ctx context.Context, id string, consent agent.Consent, notice func(string)) []*mcp.Servers {
+	// A server that was changed may need a port or a lock that its old self holds.
+	s.stopUnwanted()
+	s.awaitStopped()
 	var started []*mcp.Servers
 	for _, c := range s.serverConfigs(id, notice) {
 		s.outsideMu.Lock()
-		running, declined := s.servers[serverKey(c)] != nil, s.declined[id+serverKey(c)]
+		declined := s.declined[id+serverKey(c)]
 		s.outsideMu.Unlock()
-		if c.Disabled || declined && !s.consented(c) {
+		if c.Disabled || !s.consented(c) && (declined || !s.askConsent(ctx, id, c, consent)) {
 			continue
 		}
-		if running || s.consented(c) || s.askConsent(ctx, id, c, consent) {
-			started = append(started, s.server(c))
-		}
+		s.outsideMu.Lock()
+		s.inUse[id] = append(s.inUse[id], serverKey(c))
+		s.outsideMu.Unlock()
+		started = append(started, s.server(c))
 	}
 	return started
+}
+
+// releaseServers follows a turn's end, and so ends the servers that were allowed for that turn alone.
+func (s *Service) releaseServers(id string) {
+	s.outsideMu.Lock()
+	delete(s.inUse, id)
+	s.outsideMu.Unlock()
+	s.stopUnwanted()
+}
+
+// stopUnwanted begins to stop each server that no turn is using and that the next would not start unasked.
+func (s *Service) stopUnwanted() {
+	s.outsideMu.Lock()
+	none := len(s.servers) == 0
+	s.outsideMu.Unlock()
+	if none {
+		return
+	}
+	wanted := map[string]bool{}
+	for _, c := range s.serverConfigs("", func(string) {}) { // a turn reports the faults
+		wanted[serverKey(c)] = !c.Disabled && s.consented(c)
+	}
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	for _, c := range slices.Concat(slices.Collect(maps.Values(s.offered))...) {
+		wanted[serverKey(c)] = true
+	}
+	for _, key := range slices.Concat(slices.Collect(maps.Values(s.inUse))...) {
+		wanted[key] = true
+	}
+	s.stopAllBut(wanted)
+}
+
+// stopAllBut needs outsideMu.
+func (s *Service) stopAllBut(wanted map[string]bool) {
+	for key, server := range s.servers {
+		if !wanted[key] {
+			delete(s.servers, key)
+			s.stopping = append(s.stopping, server)
+			go server.Close()
+		}
+	}
+}
+
+func (s *Service) awaitStopped() {
+	s.outsideMu.Lock()
+	stopping := slices.Clone(s.stopping)
+	s.outsideMu.Unlock()
+	for _, server := range stopping {
+		server.Close() // which returns when the first call does
+	}
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	s.stopping = slices.DeleteFunc(s.stopping, func(server *mcp.Servers) bool { return slices.Contains(stopping, server) })
+}
+
+func (s *Service) closeServers() {
+	s.outsideMu.Lock()
+	s.stopAllBut(nil)
+	s.outsideMu.Unlock()
+	s.awaitStopped()
 }
 
 func (s *Service) askConsent(ctx context.Context, id string, c mcp.Config, consent agent.Consent) bool {

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"emend/agent"
+	"emend/agent/guard"
 	"emend/agent/model"
 	"emend/agent/model/provider"
 	"emend/agent/session"
@@ -27,7 +28,7 @@ type KeyError struct {
 
 func (e *KeyError) Error() string {
 	if e.Provider == "" {
-		return "there is no API key; set GEMINI_API_KEY, ANTHROPIC_API_KEY or OPENAI_API_KEY, or run `emend config set-key PROVIDER`"
+		return "there is no API key; set GEMINI_API_KEY, ANTHROPIC_API_KEY or OPENAI_API_KEY, or run `emend setup`"
 	}
 	return fmt.Sprintf("there is no API key for %s; set %s, or run `emend config set-key %[1]s`", e.Provider, config.KeyVariables(e.Provider)[0])
 }
@@ -57,9 +58,7 @@ func (s *Service) choose(p *place, base config.Settings, id string, choice Choic
 	maps.Copy(overrides, s.options.Settings)
 	if choice.Provider != "" && chosen.Provider != base.Provider {
 		// What the flags said about one provider must not reach another.
-		for _, name := range []string{"model", "reasoning", "baseUrl", "guardModel", "contextWindow"} {
-			delete(overrides, name)
-		}
+		overrides.DropPerProvider()
 	}
 	if chosen.Provider == last.Provider && choice.Model == "" && (!flagged("model") || chosen.Provider != base.Provider) {
 		choice.Model = last.Model
@@ -109,28 +108,56 @@ func setup(settings config.Settings) session.Setup {
 	}
 }
 
-// engines returns the model that does the work, and the one for side calls.
+// engines returns the model that does the work, and the one for the guard's calls.
 func (s *Service) engines(settings config.Settings) (main, side agent.Engine, err error) {
-	if settings.Provider == "" {
-		return main, side, &KeyError{}
-	}
-	key, err := s.key(settings.Provider)
+	key, err := s.providerKey(settings.Provider)
 	if err != nil {
 		return main, side, err
 	}
-	if key == "" && settings.Provider != "script" && settings.Provider != "compatible" {
-		return main, side, &KeyError{settings.Provider}
-	}
-	if main, err = s.engine(settings, key, settings.Model); err != nil || settings.GuardModel == "" {
+	if main, err = s.engine(settings, key); err != nil || settings.Guard == guard.Local {
 		return main, main, err
 	}
-	side, err = s.engine(settings, key, settings.GuardModel)
+	if side, err = s.guardEngine(settings, key); err != nil {
+		// It is not a KeyError, which a front end would answer by setting up the provider that does the work.
+		err = fmt.Errorf("the guard's model cannot be used: %s", err.Error())
+	}
 	return main, side, err
 }
 
+func (s *Service) guardEngine(main config.Settings, mainKey string) (agent.Engine, error) {
+	settings, err := main.ForGuard()
+	if err != nil {
+		return agent.Engine{}, err
+	}
+	key, err := s.key(config.GuardKey(settings.Provider))
+	switch {
+	case err != nil || key != "":
+	case settings.Provider == main.Provider:
+		key = mainKey
+	default:
+		key, err = s.providerKey(settings.Provider)
+	}
+	if err != nil {
+		return agent.Engine{}, err
+	}
+	return s.engine(settings, key)
+}
+
+// providerKey returns a provider's key, which is "" only for one that needs none.
+func (s *Service) providerKey(name string) (string, error) {
+	if name == "" {
+		return "", &KeyError{}
+	}
+	key, err := s.key(name)
+	if err == nil && key == "" && name != "script" && name != "compatible" {
+		err = &KeyError{name}
+	}
+	return key, err
+}
+
 // engine keeps each model for the life of the Service, with its connections and its encoded history.
-func (s *Service) engine(settings config.Settings, key, id string) (agent.Engine, error) {
-	info := model.Lookup(settings.Provider, id)
+func (s *Service) engine(settings config.Settings, key string) (agent.Engine, error) {
+	info := model.Lookup(settings.Provider, settings.Model)
 	c := provider.Config{Provider: settings.Provider, Model: info.ID, BaseURL: settings.BaseURL, Key: key, Script: settings.Script, Idle: settings.ModelTimeout}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -152,32 +179,4 @@ func (s *Service) key(name string) (string, error) {
 		s.secrets.Add(key)
 	}
 	return key, err
-}
-
-// A ModelOption is one entry of a model picker.
-type ModelOption struct {
-	Provider string   `json:"provider"`
-	Model    string   `json:"model"`
-	Levels   []string `json:"levels"` // of reasoning
-	Window   int      `json:"window"`
-	// Ready means that the provider has a key, or needs none.
-	Ready bool `json:"ready"`
-}
-
-// Models lists the catalogue's models, and any other that the settings name. It calls no service.
-func (s *Service) Models() []ModelOption {
-	base := s.Settings()
-	options := []ModelOption{}
-	for _, name := range []string{"gemini", "anthropic", "openai", "compatible", "script"} {
-		ready, infos := s.usable(base, name), model.Catalogue(name)
-		if settings, err := base.For(name); err == nil && ready {
-			if own := model.Lookup(name, settings.Model); own.ID != "" && !own.Known {
-				infos = append([]model.Info{own}, infos...)
-			}
-		}
-		for _, info := range infos {
-			options = append(options, ModelOption{name, info.ID, append([]string{}, info.Levels...), info.Window, ready})
-		}
-	}
-	return options
 }

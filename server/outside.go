@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"emend/agent"
+	"emend/agent/model/provider"
 	"emend/server/config"
 	"emend/tools"
 	"emend/tools/mcp"
@@ -13,20 +14,18 @@ import (
 	"emend/tools/web"
 )
 
-// outside holds the clients of what lies beyond the workspace: the web, memory and MCP servers.
+// outside holds the clients of what lies beyond the workspace: the web, memory, lists of models and MCP servers.
 type outside struct {
-	outsideMu sync.Mutex
-	web       *web.Client
-	memories  map[string]*memory.Store // by URL; "" is the local one
-	servers   map[string]*mcp.Servers  // one server each, by fingerprint
-	// offered are the servers that an editor brought for a session, and declined those that the user refused in one.
-	offered  map[string][]mcp.Config
-	declined map[string]bool
+	outsideMu  sync.Mutex
+	web        *web.Client
+	memories   map[string]*memory.Store     // by URL; "" is the local one
+	discovered map[string][]provider.Listed // by provider
+	mcpState
 }
 
 func (o *outside) init() {
-	o.memories, o.servers = map[string]*memory.Store{}, map[string]*mcp.Servers{}
-	o.offered, o.declined = map[string][]mcp.Config{}, map[string]bool{}
+	o.memories, o.discovered = map[string]*memory.Store{}, map[string][]provider.Listed{}
+	o.mcpState = mcpState{servers: map[string]*mcp.Servers{}, offered: map[string][]mcp.Config{}, declined: map[string]bool{}, inUse: map[string][]string{}}
 }
 
 func (s *Service) giveOutsideTools(c *agent.Config, settings config.Settings) {
@@ -78,20 +77,15 @@ func (s *Service) MemoryServer() *memory.Server {
 }
 
 func (s *Service) closeOutside() (err error) {
+	s.closeServers()
 	s.outsideMu.Lock()
 	defer s.outsideMu.Unlock()
-	var closing sync.WaitGroup
-	for _, server := range s.servers {
-		closing.Go(server.Close)
-	}
-	closing.Wait()
 	if s.web != nil {
 		s.web.Close()
 	}
 	for _, m := range s.memories {
 		err = errors.Join(err, m.Close())
 	}
-	clear(s.servers)
 	clear(s.memories)
 	return err
 }

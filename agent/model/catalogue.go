@@ -70,7 +70,10 @@ func readCatalogue(now time.Time) map[string]listing {
 var snapshotDate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-\d{4}-?\d\d-?\d\d$`) })
 
 // Providers returns the providers' names.
-func Providers() []string { return []string{"gemini", "anthropic", "openai", "compatible", "script"} }
+func Providers() []string { return append(Services(), "script") }
+
+// Services returns the names of the providers that call a server.
+func Services() []string { return []string{"gemini", "anthropic", "openai", "compatible"} }
 
 // Levels returns every reasoning level, from the least thinking to the most.
 func Levels() []string { return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"} }

@@ -175,6 +175,9 @@ func (m Message) Calls() []Call {
 	return calls
 }
 
+// ErrKeyRefused is wrapped by the error of a request for a list of models whose key the service does not take.
+var ErrKeyRefused = errors.New("the key was refused")
+
 // ErrOverflow is wrapped by errors that mean the request does not fit the model's window.
 var ErrOverflow = errors.New("the conversation does not fit the model's context window")
 

@@ -15,7 +15,7 @@ func (a *app) acpCommand() *cobra.Command {
 		Long:        "Serve an editor such as Zed as its agent. It starts without trust or a key, and asks when the first task comes.",
 		Example:     "  emend acp\n  emend acp --provider anthropic",
 		Args:        takes(0, 0),
-		Annotations: map[string]string{configures: "yes"},
+		Annotations: map[string]string{configures: "all"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return acp.Serve(cmd.Context(), os.Stdin, os.Stdout, a.editorOptions())
 		},

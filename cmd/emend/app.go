@@ -23,6 +23,8 @@ type app struct {
 	dir, session string
 	json, latest bool
 	overrides    config.Overrides
+	// touring means that this is the demo, whose session is deleted when it ends.
+	touring bool
 }
 
 // An action is the work of a command.

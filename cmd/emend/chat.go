@@ -46,7 +46,7 @@ func (a *app) chat(ctx context.Context, s *server.Service, warnings <-chan strin
 	}
 	// A session that is resumed may have a provider of its own.
 	if settings := s.Settings(); id == "" && keyless(settings, s.Keys()) && a.canAsk(s) {
-		if err := a.setUp(ctx, s, settings.Provider); err != nil {
+		if err := a.welcome(ctx, s, settings.Provider); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) commitCommand() *cobra.Command {
-	var message string
+	var message, coAuthor string
 	var all, yes, noTrailer bool
 	cmd := &cobra.Command{
 		Use:   "commit",
@@ -23,8 +23,10 @@ func (a *app) commitCommand() *cobra.Command {
 		Long:  "Preview, and then commit, the files that the session changed. Your other changes stay out, and your hooks run.",
 		Example: `  emend commit
   emend commit -m "Accept trailing commas" --yes
-  emend commit --all`,
-		Args: takes(0, 0),
+  emend commit --all
+  emend commit --co-author "Emend <emend@example.com>"`,
+		Args:   takes(0, 0),
+		PreRun: func(*cobra.Command, []string) { a.overrides["coAuthor"] = coAuthor },
 	}
 	cmd.RunE = a.with(func(ctx context.Context, s *server.Service, _ []string) error {
 		c, err := s.PlanCommit(ctx, a.session, all)
@@ -56,7 +58,9 @@ func (a *app) commitCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&message, "message", "m", "", "the commit's `MESSAGE` (default: one drafted from the session's tasks)")
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "commit every change in the workspace")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&noTrailer, "no-trailer", false, "leave out the Emend-Session trailer")
+	cmd.Flags().StringVar(&coAuthor, "co-author", "", "credit `'NAME <ADDRESS>'` in a Co-authored-by trailer (default: the setting coAuthor)")
+	cmd.Flags().BoolVar(&noTrailer, "no-trailer", false, "leave out the Emend-Session and Co-authored-by trailers")
+	cmd.MarkFlagsMutuallyExclusive("co-author", "no-trailer")
 	return cmd
 }
 

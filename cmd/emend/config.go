@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ func (a *app) configCommand() *cobra.Command {
   emend config set-key anthropic
   emend config set --project ports 5432`,
 		Args:       takes(0, 0),
-		SuggestFor: []string{"settings", "setup"},
+		SuggestFor: []string{"settings"},
 		RunE:       show,
 	}
 	cmd.AddCommand(&cobra.Command{
@@ -48,7 +49,7 @@ func (a *app) configCommand() *cobra.Command {
 	}, config.Set), a.saveCommand(&cobra.Command{
 		Use: "unset NAME", Short: "Remove a saved setting", Args: takes(1, 1), Example: "  emend config unset maxTime",
 	}, func(d config.Dirs, root, name string, _ ...string) error { return config.Unset(d, root, name) }),
-		a.setKeyCommand(), a.removeKeyCommand())
+		a.providersCommand(), a.setKeyCommand(), a.removeKeyCommand())
 	return cmd
 }
 
@@ -76,14 +77,20 @@ func (a *app) saveCommand(cmd *cobra.Command, save func(d config.Dirs, root, nam
 		if err := save(dirs, root, args[0], args[1:]...); err != nil {
 			return err
 		}
-		if now, err := config.Load(dirs, here, nil); err == nil && len(args) > 1 {
-			if source := now.Source(args[0]); os.Getenv(source) != "" || root == "" && source == dirs.File(here) {
-				a.Warn(source + " also sets " + args[0] + ", and wins here.")
-			}
+		if len(args) > 1 {
+			a.warnIfBeaten(dirs, here, root, args[0])
 		}
 		return a.done(map[string]string{"name": args[0], "file": dirs.File(root)}, "Updated %s.", dirs.File(root))
 	}
 	return cmd
+}
+
+// warnIfBeaten follows the saving of a setting in the file for root, and names what overrules it in the folder here.
+func (a *app) warnIfBeaten(dirs config.Dirs, here, root, name string) {
+	now, err := config.Load(dirs, here, nil)
+	if source := now.Source(name); err == nil && (os.Getenv(source) != "" || root == "" && source == dirs.File(here)) {
+		a.Warn(source + " also sets " + name + ", and wins here.")
+	}
 }
 
 func (a *app) showConfig(s *server.Service) error {
@@ -111,6 +118,8 @@ func (a *app) showConfig(s *server.Service) error {
 		state := "not set"
 		if keys[name] != "" {
 			state = "set (" + keys[name] + ")"
+		} else if strings.HasSuffix(name, config.GuardKey("")) {
+			continue // few have one
 		}
 		rows = append(rows, []string{name + " key", state})
 	}

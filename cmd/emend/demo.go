@@ -28,7 +28,7 @@ It uses your provider if one is set up. Otherwise the model's side is scripted, 
 tests are still real. It needs python3 or sh, and runs without a sandbox if there is none.`,
 		Example:     "  emend demo\n  emend demo --scripted          # spend no tokens\n  emend demo --provider anthropic",
 		Args:        takes(0, 0),
-		Annotations: map[string]string{configures: "yes"},
+		Annotations: map[string]string{configures: "all"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if a.json || a.dir != "" || a.session != "" || a.latest {
 				return errors.New("the demo is for people, in a folder of its own: it takes no --json, -C or session")
@@ -77,6 +77,7 @@ func (a *app) demo(cmd *cobra.Command, scripted bool) error {
 		defer os.Remove(script)
 	}
 	// Only the project stays behind.
+	a.touring = true
 	state, cache, err := dirs.Workspace(a.dir)
 	if err != nil {
 		return err

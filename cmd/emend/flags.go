@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,11 +14,11 @@ import (
 
 // The annotations of a command.
 const (
-	configures = "configures" // its help lists the flags of a turn
+	configures = "configures" // its help lists these flags of a turn, or "all"
 	streams    = "streams"    // with --json it ends with a result, whatever happens
 )
 
-func turnCommand() map[string]string { return map[string]string{configures: "yes", streams: "yes"} }
+func turnCommand() map[string]string { return map[string]string{configures: "all", streams: "yes"} }
 
 // A settingFlag overrides a setting for one run. Package config checks its value.
 type settingFlag struct {
@@ -36,6 +37,7 @@ var settingFlags = []settingFlag{
 	{flag: "edits", setting: "edits", usage: "`WHEN` the draft is accepted: review, ask, apply or verified"},
 	{flag: "sandbox", setting: "sandbox", usage: "the `KIND` of sandbox: auto, native, docker or none"},
 	{flag: "guard", setting: "guard", usage: "the `LEVEL` of guardrails: local, standard or strict"},
+	{flag: "guard-model", setting: "guardModel", usage: "the model for the guard's calls: an `ID`, or PROVIDER:ID"},
 	{flag: "no-verify", setting: "noVerify", kind: 'b', usage: "skip the debugging agent and the project's checks"},
 	{flag: "check", setting: "check", kind: 'l', usage: "a `COMMAND` that must pass on the final view (repeatable)"},
 	{flag: "allow", setting: "allow", kind: 'l', usage: "a `RULE` to allow, such as 'run_command(git status *)' (repeatable)"},
@@ -85,7 +87,8 @@ func (a *app) addFlags(root *cobra.Command) {
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		for _, name := range turnOnly {
-			flags.Lookup(name).Hidden = cmd.Annotations[configures] == ""
+			listed := cmd.Annotations[configures]
+			flags.Lookup(name).Hidden = listed != "all" && !slices.Contains(strings.Fields(listed), name)
 		}
 		help(cmd, args)
 	})

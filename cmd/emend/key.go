@@ -17,7 +17,7 @@ func (a *app) setKeyCommand() *cobra.Command {
 		Use:   "set-key NAME",
 		Short: "Save an API key, typed hidden or read from stdin",
 		Long: "Save a key in the system's keyring or, where there is none, in an encrypted file.\nNAME is one of " +
-			strings.Join(config.KeyNames(), ", ") + ".",
+			strings.Join(config.KeyNames(), ", ") + ".\nA -guard key serves the guard's calls to that provider, in place of its usual key.",
 		Example:   "  emend config set-key anthropic\n  pass show openai | emend config set-key openai",
 		ValidArgs: config.KeyNames(),
 		Args:      keyName,
@@ -26,11 +26,10 @@ func (a *app) setKeyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			place, err := keys.Set(name, key)
+			place, err := a.storeKey(keys, name, key)
 			if err != nil {
 				return err
 			}
-			a.warnOfVariable(keys, name)
 			return a.done(map[string]string{"name": name, "source": place}, "Saved the %s key in the %s.", name, place)
 		}),
 	}
@@ -66,6 +65,23 @@ func withKeys(do func(ctx context.Context, keys *config.Keys, name string) error
 	}
 }
 
+// storeKey saves a key, and returns where.
+func (a *app) storeKey(keys *config.Keys, name, key string) (place string, err error) {
+	if place, err = keys.Set(name, key); err == nil {
+		a.warnOfVariable(keys, name)
+	}
+	return place, err
+}
+
+// saveKey is storeKey as one step of several.
+func (a *app) saveKey(keys *config.Keys, name, key string) error {
+	place, err := a.storeKey(keys, name, key)
+	if err == nil {
+		a.Sayf("Saved the key in the %s.", place)
+	}
+	return err
+}
+
 func (a *app) removeKey(keys *config.Keys, name string) error {
 	if err := keys.Remove(name); err != nil {
 		return err
@@ -80,6 +96,8 @@ func (a *app) warnOfVariable(keys *config.Keys, name string) {
 	}
 }
 
+var errNoKeyGiven = errors.New("no key was given; type it at a terminal, or pipe it in by itself")
+
 // readSecret takes a key from stdin if that is a pipe or a file, and otherwise has it typed hidden.
 func (a *app) readSecret(ctx context.Context, prompt string) (secret string, err error) {
 	const limit = 64 << 10
@@ -89,7 +107,7 @@ func (a *app) readSecret(ctx context.Context, prompt string) (secret string, err
 		secret, err = a.Secret(ctx, prompt)
 	}
 	if secret = strings.TrimSpace(secret); err == nil && (secret == "" || len(secret) > limit) {
-		err = errors.New("no key was given; type it at a terminal, or pipe it in by itself")
+		err = errNoKeyGiven
 	}
 	return secret, err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -14,13 +15,13 @@ func (a *app) loginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "login",
 		Short:   "Log in to your memory service",
-		Long:    "Check a token with the memory service that the setting memoryUrl names, and save it. For a model's key, see `emend config set-key`.",
+		Long:    "Check a token with the memory service that the setting memoryUrl names, and save it. For a model's key, see `emend setup`. Emend itself has no account.",
 		Example: "  emend config set memoryUrl https://memory.example.com\n  emend login",
 		Args:    takes(0, 0),
 		RunE: a.with(func(ctx context.Context, s *server.Service, _ []string) error {
 			address := s.Settings().MemoryURL
 			if address == "" {
-				return memory.ErrNoService
+				return fmt.Errorf("%w. Emend itself needs no account; for a model's key, run `emend setup`", memory.ErrNoService)
 			}
 			token, err := a.readSecret(ctx, "Your token (hidden):")
 			if err != nil {
@@ -30,11 +31,10 @@ func (a *app) loginCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			place, err := s.Keys().Set("memory", token)
+			place, err := a.storeKey(s.Keys(), "memory", token)
 			if err != nil {
 				return err
 			}
-			a.warnOfVariable(s.Keys(), "memory")
 			return a.done(map[string]string{"user": user}, "Logged in as %s. The token is in the %s.", user, place)
 		}),
 	}

@@ -15,7 +15,7 @@ func (a *app) lspCommand() *cobra.Command {
 		Long:        "Serve an editor as a language server. It starts without trust or a key, and asks when the first task comes.",
 		Example:     "  emend lsp\n  emend lsp --provider anthropic --edits verified",
 		Args:        takes(0, 0),
-		Annotations: map[string]string{configures: "yes"},
+		Annotations: map[string]string{configures: "all"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return lsp.Serve(cmd.Context(), os.Stdin, os.Stdout, a.editorOptions())
 		},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"emend/agent/session"
+	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/workspace/text"
 )
@@ -38,15 +39,14 @@ func (v *viewer) ask(ctx context.Context, e session.Event) error {
 
 func (v *viewer) choose(ctx context.Context, q session.Approval) (session.Answer, error) {
 	const withReason = 'r'
-	keyOf := map[string]byte{session.Once: 'y', session.ForSession: 's', session.Always: 'a', session.Deny: 'n', session.Stop: 'q'}
 	answers, keys, menu := map[byte]string{}, "", ""
 	offer := func(key byte, answer, label string) {
 		answers[key], keys = answer, keys+string(key)
 		menu += fmt.Sprintf("  %s  %s\n", v.Err.Bold(string(key)), text.Printable(label))
 	}
 	for _, o := range q.Options {
-		if key, known := keyOf[o.Answer]; known {
-			offer(key, o.Answer, o.Label)
+		if key := render.AnswerKey(o.Answer); key != "" {
+			offer(key[0], o.Answer, o.Label)
 		}
 		if o.Answer == session.Deny {
 			offer(withReason, session.Deny, "Deny, and say why")

@@ -48,7 +48,7 @@ With a task, it runs one turn. With none, it opens a chat.`
 	group("Sessions", a.sessionsCommand(), a.followCommand(), a.approveCommand(), a.denyCommand(), a.steerCommand(), a.cancelCommand(),
 		a.logCommand(), a.reportCommand(), a.evaluationsCommand())
 	group("Git", a.commitCommand(), a.checkpointCommand())
-	group("Set-up", a.demoCommand(), a.trustCommand(), a.configCommand(), a.doctorCommand(), a.mcpCommand(), a.memoryCommand(), a.loginCommand(), a.logoutCommand())
+	group("Set-up", a.demoCommand(), a.setupCommand(), a.modelsCommand(), a.trustCommand(), a.configCommand(), a.doctorCommand(), a.mcpCommand(), a.memoryCommand(), a.loginCommand(), a.logoutCommand())
 	group("Editors", a.lspCommand(), a.acpCommand())
 	root.AddCommand(a.manCommand())
 	return root
@@ -68,8 +68,9 @@ func notATypo(root *cobra.Command, args []string) error {
 			meant = []string{cmd.Name()}
 		}
 	}
-	if word == "version" {
-		meant = []string{"--version"}
+	// These are commands of other agents, and flags or a task here.
+	if instead, ok := map[string]string{"version": "--version", "resume": "--resume ID", "continue": "--continue", "init": "/init"}[word]; ok && (len(args) == 1 || word == "resume") {
+		meant = []string{instead}
 	}
 	if len(meant) == 0 {
 		return nil

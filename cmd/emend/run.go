@@ -121,7 +121,7 @@ func (a *app) start(ctx context.Context, s *server.Service, task server.Task) (s
 		turn, err := s.Start(ctx, task)
 		missing, noKey := errors.AsType[*server.KeyError](err)
 		if noKey && !setUp && a.canAsk(s) {
-			setUp, err = true, a.setUp(ctx, s, missing.Provider)
+			setUp, err = true, a.welcome(ctx, s, missing.Provider)
 		} else if err == nil {
 			return turn, nil
 		} else {

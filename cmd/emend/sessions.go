@@ -35,7 +35,7 @@ func (a *app) sessionsCommand() *cobra.Command {
   emend sessions rename 20261225-1130 "Trailing commas"
   emend sessions delete 20261225-1130`,
 		Args:       takes(0, 0),
-		SuggestFor: []string{"status", "history", "resume"},
+		SuggestFor: []string{"status", "history"},
 		RunE:       listing,
 	}
 	cmd.AddCommand(&cobra.Command{

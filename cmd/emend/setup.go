@@ -1,95 +1,286 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/spf13/cobra"
+
+	"emend/agent/model"
 	"emend/server"
 	"emend/server/config"
+	"emend/workspace/text"
 )
 
-// setUp takes a newcomer to a model that can answer. The provider is "" unless one is already chosen.
-func (a *app) setUp(ctx context.Context, s *server.Service, provider string) error {
-	chosen := provider != ""
-	if !chosen {
-		a.Say("Emend needs a model. To see it work without one, run `emend demo`.")
-		key, err := a.Key(ctx, "  1  Gemini\n  2  Anthropic\n  3  OpenAI\n  4  A compatible server (Ollama, llama.cpp, vLLM, OpenRouter)\n"+a.Err.Bold("Which provider?")+" [1-4]", "1234")
-		if err != nil {
-			return err
-		}
-		provider = []string{"gemini", "anthropic", "openai", "compatible"}[key-'1']
-	}
-	if provider == "compatible" {
-		if err := a.askServer(ctx, s); err != nil {
-			return err
-		}
-	} else if saved, err := a.askKey(ctx, s, provider, "Your "+provider+" API key (hidden):"); err != nil {
-		return err
-	} else if !saved {
-		return &server.KeyError{Provider: provider}
-	}
-	if !chosen {
-		if err := config.Set(s.Dirs(), "", "provider", provider); err != nil {
-			return err
-		}
-	}
-	return a.offerWebKeys(ctx, s)
-}
+func (a *app) setupCommand() *cobra.Command {
+	u := &setup{app: a, remember: true}
+	cmd := &cobra.Command{
+		Use:   "setup [PROVIDER]",
+		Short: "Choose a provider and model, and save its key",
+		Long: `Make a provider your default, with its model, reasoning level and key. PROVIDER is gemini, anthropic, openai or
+compatible; without one, a menu leads you through it.
 
-func (a *app) askServer(ctx context.Context, s *server.Service) error {
-	for _, q := range [][2]string{{"baseUrl", "Its base URL, such as http://localhost:11434/v1:"}, {"model", "The model's name:"}} {
-		for {
-			value, err := a.Line(ctx, q[1])
-			if err != nil {
+A key that is missing is typed hidden, or read from stdin. It is tried on the service's list of models, which costs
+nothing. A bad value, a refused key or Ctrl+C saves nothing.`,
+		Example: `  emend setup
+  emend setup anthropic --model claude-opus-5-5 --reasoning high
+  emend setup compatible --base-url http://localhost:11434/v1 --model qwen3:8b
+  pass show openai | emend setup openai --new-key`,
+		Args:        providerName,
+		ValidArgs:   model.Services(),
+		SuggestFor:  []string{"auth", "provider"},
+		Annotations: map[string]string{configures: "model reasoning base-url no-input"},
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		flag := func(setting string) string { value, _ := a.overrides[setting].(string); return value }
+		name := cmp.Or(strings.Join(args, ""), flag("provider"))
+		if u.guided = name == ""; u.guided {
+			if !a.Attended() || flag("noInput") == "true" {
+				return errors.New("name the provider, as in `emend setup anthropic`; it is one of " + strings.Join(model.Services(), ", "))
+			}
+			if name, err = a.askProvider(cmd.Context()); err != nil {
 				return err
 			}
-			if err = config.Set(s.Dirs(), "", "compatible."+q[0], value); err == nil {
-				break
+		}
+		a.overrides["provider"], u.keyFromStdin = name, a.Piped()
+		return a.with(func(ctx context.Context, s *server.Service, _ []string) error {
+			u.service = s
+			u.choice = config.Selection{Provider: s.Settings().Provider, Model: flag("model"), Reasoning: flag("reasoning"), BaseURL: flag("baseUrl")}
+			if err := u.run(ctx); err != nil {
+				return err
 			}
-			a.Warn(err.Error())
-		}
+			return u.report()
+		})(cmd, args)
 	}
-	_, err := a.askKey(ctx, s, "compatible", "Its API key (hidden; Enter for none):")
-	return err
+	cmd.Flags().BoolVar(&u.newKey, "new-key", false, "take a key even if there is one, or none is needed")
+	cmd.Flags().BoolVar(&u.offline, "offline", false, "do not call the service")
+	return cmd
 }
 
-// askKey saves the key that the user types, if they type one.
-func (a *app) askKey(ctx context.Context, s *server.Service, name, prompt string) (saved bool, err error) {
-	key, err := a.Secret(ctx, prompt)
-	if err != nil || key == "" {
-		return false, err
-	}
-	place, err := s.Keys().Set(name, key)
-	if err == nil {
-		a.Sayf("Saved in the %s.", place)
-	}
-	return err == nil, err
-}
-
-// offerWebKeys asks for the two optional keys, once in the life of an installation.
-func (a *app) offerWebKeys(ctx context.Context, s *server.Service) error {
-	marker := filepath.Join(s.Dirs().State, "offered-web-keys")
-	if _, err := os.Stat(marker); err == nil {
-		return nil
-	}
-	if err := errors.Join(os.MkdirAll(s.Dirs().State, 0o700), os.WriteFile(marker, nil, 0o600)); err != nil {
-		return err
-	}
-	for _, k := range [][2]string{{"tavily", "Tavily, for better web search"}, {"brightdata", "Bright Data, for LinkedIn profiles"}} {
-		if s.Keys().Source(k[0]) != "" {
-			continue
-		}
-		if _, err := a.askKey(ctx, s, k[0], fmt.Sprintf("Optional key for %s (Enter to skip):", k[1])); err != nil {
-			return err
-		}
+// providerName never repeats an argument, which may be a key.
+func providerName(cmd *cobra.Command, args []string) error {
+	if len(args) > 1 || len(args) == 1 && !slices.Contains(append(model.Services(), "claude"), strings.ToLower(args[0])) {
+		return fmt.Errorf("`%s` takes only a provider's name: %s. Ollama, llama.cpp, vLLM and OpenRouter are compatible. If this is a task, put it in quotes",
+			cmd.CommandPath(), strings.Join(model.Services(), ", "))
 	}
 	return nil
 }
 
-// keyless reports whether no provider is chosen, or one that needs a key and has none.
-func keyless(settings config.Settings, keys *config.Keys) bool {
-	return settings.Provider != "compatible" && settings.Provider != "script" && keys.Source(settings.Provider) == ""
+func (a *app) askProvider(ctx context.Context) (string, error) {
+	const menu = "  1  Gemini\n  2  Anthropic\n  3  OpenAI\n  4  A compatible server (Ollama, llama.cpp, vLLM, OpenRouter)\n"
+	key, err := a.Key(ctx, menu+a.Err.Bold("Which provider?")+" [1-4]", "1234")
+	if err != nil {
+		return "", err
+	}
+	return model.Services()[key-'1'], nil
+}
+
+// A setup gathers all that a provider needs, and saves nothing until it has it.
+type setup struct {
+	*app
+	service *server.Service
+	choice  config.Selection
+	// guided also asks what has a default. remember makes the provider the user's choice.
+	guided, remember, newKey, keyFromStdin, offline bool
+
+	before    config.Settings // the provider's, without this run's flags
+	moved     bool            // to another compatible server, for which the key and model on record were not meant
+	key       string
+	forgetKey bool
+}
+
+func (u *setup) run(ctx context.Context) (err error) {
+	if u.choice.Provider == "script" {
+		return errors.New("the script provider needs no set-up; pass --script FILE to a task")
+	}
+	if u.before, err = config.Load(u.service.Dirs(), "", config.Overrides{"provider": u.choice.Provider}); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context) error{u.settleServer, u.settleKey, u.settleModel} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	if u.key != "" {
+		if err := u.saveKey(u.service.Keys(), u.choice.Provider, u.key); err != nil {
+			return err
+		}
+	} else if u.forgetKey {
+		if err := u.service.Keys().Remove(u.choice.Provider); err != nil {
+			return err
+		}
+	}
+	if !u.remember {
+		return nil
+	}
+	return config.Remember(u.service.Dirs(), u.choice)
+}
+
+func (u *setup) settleServer(ctx context.Context) (err error) {
+	if u.choice.Provider != "compatible" {
+		return nil
+	}
+	if u.choice.BaseURL == "" && (u.guided || u.before.BaseURL == "") {
+		if !u.canAsk(u.service) {
+			return errors.New("a compatible server needs its address, as in --base-url http://localhost:11434/v1")
+		}
+		u.guided = true
+		if u.choice.BaseURL, err = u.askSetting(ctx, "baseUrl", "Its base URL, such as http://localhost:11434/v1", u.before.BaseURL); err != nil {
+			return err
+		}
+	}
+	host := func(address string) string {
+		parsed, _ := url.Parse(address) // the settings have checked it
+		return parsed.Host
+	}
+	u.moved = u.choice.BaseURL != "" && u.before.BaseURL != "" && host(u.choice.BaseURL) != host(u.before.BaseURL)
+	return nil
+}
+
+// askSetting asks until it has a value that the provider's setting takes.
+func (u *setup) askSetting(ctx context.Context, name, question, usual string) (string, error) {
+	if usual != "" {
+		question += " (Enter for " + text.Line(usual, 200) + ")"
+	}
+	for {
+		value, err := u.Line(ctx, question+":")
+		if value = cmp.Or(value, usual); err != nil {
+			return "", err
+		}
+		if _, err := config.Load(u.service.Dirs(), "", config.Overrides{"provider": u.choice.Provider, name: value}); err != nil {
+			u.Warn(err.Error())
+		} else if value != "" {
+			return value, nil
+		}
+	}
+}
+
+func (u *setup) settleKey(ctx context.Context) (err error) {
+	name := u.choice.Provider
+	source, optional := u.service.Keys().Source(name), name == "compatible"
+	needed := u.newKey || source == "" && !optional
+	switch {
+	case needed && u.keyFromStdin:
+		u.key, err = u.readSecret(ctx, "")
+	case !u.canAsk(u.service):
+	case needed:
+		u.key, err = u.Secret(ctx, "Your "+name+" API key (hidden):")
+	case optional && (u.moved && source != "" || u.guided && source == ""):
+		u.key, err = u.Secret(ctx, "Its API key (hidden; Enter for none):")
+	}
+	switch {
+	case err != nil || u.key != "":
+		return err
+	case u.newKey:
+		return errNoKeyGiven
+	case needed:
+		return &server.KeyError{Provider: name}
+	case !u.moved || source == "":
+		return nil
+	case source != config.InKeyring && source != config.InFile:
+		u.Warn(source + " is set, and goes to this server too.")
+		return nil
+	case !u.canAsk(u.service):
+		return errors.New("the saved compatible key is for another server; pipe in this one's with --new-key, or run `emend config remove-key compatible`")
+	}
+	u.forgetKey = true
+	return u.confirm(ctx, u.service, false, "Forget the key that is saved for the other server?")
+}
+
+// discover tries the key. A service that is down, or has no list, is no reason to refuse the set-up.
+func (u *setup) discover(ctx context.Context) ([]server.ModelOption, error) {
+	if u.offline {
+		return nil, nil
+	}
+	u.Progress("asking for the list of models")
+	models, err := u.service.Discover(ctx, server.Account{Provider: u.choice.Provider, BaseURL: u.choice.BaseURL, Key: u.key, Keyless: u.forgetKey})
+	u.Progress("")
+	switch refused := errors.Is(err, model.ErrKeyRefused); {
+	case err == nil || ctx.Err() != nil:
+		return models, ctx.Err()
+	case refused && !u.canAsk(u.service):
+		return nil, fmt.Errorf("%w; nothing was saved. Pipe in another with --new-key, or skip this check with --offline", err)
+	case refused: // a restricted key may call a model and not list them
+		u.Warn(err.Error())
+		return nil, u.confirm(ctx, u.service, false, "Go on with this key all the same?")
+	}
+	u.Warn("the set-up could not be tried: " + err.Error())
+	return nil, nil
+}
+
+func (u *setup) settleModel(ctx context.Context) error {
+	models, err := u.discover(ctx)
+	if err != nil || !u.remember {
+		return err
+	}
+	usual := u.before.Model
+	if u.moved {
+		usual = ""
+	}
+	if usual == "" && len(models) == 1 {
+		u.choice.Model = cmp.Or(u.choice.Model, models[0].Model)
+	}
+	if u.choice.Model == "" && (u.guided || usual == "") {
+		if u.choice.Model, err = u.askModel(ctx, models, usual); err != nil {
+			return err
+		}
+	}
+	id := cmp.Or(u.choice.Model, usual)
+	switch i := slices.IndexFunc(models, func(m server.ModelOption) bool { return m.Model == id }); {
+	case i >= 0:
+		u.choice.Window = models[i].ServedWindow()
+	case len(models) > 0:
+		u.Warn("the service does not list " + id + "; `emend models` shows what it has.")
+	}
+	return model.CheckReasoning(u.choice.Provider, id, u.service.Settings().Reasoning)
+}
+
+// askModel returns "" if the user keeps the usual model, which then keeps its reasoning level.
+func (u *setup) askModel(ctx context.Context, models []server.ModelOption, usual string) (string, error) {
+	const most = 30
+	shown := ""
+	for i, m := range models[:min(len(models), most)] {
+		shown += fmt.Sprintf("\n%3d  %s", i+1, m.Model)
+	}
+	if len(models) > most {
+		shown += "\n     and " + text.Count(len(models)-most, "other") + ", which `emend models` lists"
+	}
+	if !u.canAsk(u.service) {
+		return "", errors.New("name the server's model with --model" + shown)
+	}
+	u.Say(strings.TrimPrefix(shown, "\n"))
+	question := "The model's name"
+	if len(models) > 0 {
+		question += " or number"
+	}
+	id, err := u.askSetting(ctx, "model", question, usual)
+	if n, _ := strconv.Atoi(id); n >= 1 && n <= min(len(models), most) {
+		id = models[n-1].Model
+	}
+	if id == usual {
+		id = ""
+	}
+	return id, err
+}
+
+func (u *setup) report() error {
+	dirs, name := u.service.Dirs(), u.choice.Provider
+	saved, err := config.Load(dirs, "", config.Overrides{"provider": name})
+	if err != nil {
+		return err
+	}
+	for _, setting := range []string{"provider", "model"} {
+		u.warnIfBeaten(dirs, u.service.Root(), "", setting)
+	}
+	level := ""
+	if saved.Reasoning != "" {
+		level = ", with reasoning " + saved.Reasoning
+	}
+	return u.done(describeProvider(saved, u.service.Keys(), name), "Emend now uses %s/%s%s. Next, in a project: emend \"your task\"", name, saved.Model, level)
 }

@@ -96,6 +96,10 @@ func (v *viewer) finish(e session.Event) error {
 		v.Say("\n")
 		e.End.Answer = strings.TrimRight(e.End.Answer, "\n") + "\n\n"
 	}
+	if v.touring && e.End.Status == session.StatusBudget {
+		cause, _, _ := strings.Cut(e.End.Error, "; ")
+		e.End.Error = cause + "; run the demo again with a higher --max-steps, --max-time or --max-cost"
+	}
 	err := v.Text(e.End.Answer)
 	v.Say(v.Err.Ending(*e.End))
 	return err

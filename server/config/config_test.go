@@ -147,7 +147,7 @@ func TestWhatGetShowsSetTakes(t *testing.T) {
 	} {
 		for _, value := range c[1:] {
 			must(t, config.Set(d, "", c[0], value))
-			if got, err := config.Get(d, root, c[0]); got != c[2] {
+			if got, err := load(t, d, root, nil).Get(c[0]); got != c[2] {
 				t.Errorf("%s = %s reads as %q, %v", c[0], value, got, err)
 			}
 		}
@@ -160,7 +160,7 @@ func TestWhatGetShowsSetTakes(t *testing.T) {
 
 func TestABadValueSavesNothing(t *testing.T) {
 	d, _ := fresh(t)
-	must(t, config.Remember(d, "gemini", "gemini-4-argon", "low"))
+	must(t, config.Remember(d, config.Selection{Provider: "gemini", Model: "gemini-4-argon", Reasoning: "low"}))
 	before := testenv.Read(t, d.Config, "config.json")
 	const key = "sk-0123456789abcdefghij"
 	for _, c := range [][3]string{
@@ -177,7 +177,7 @@ func TestABadValueSavesNothing(t *testing.T) {
 			t.Errorf("the key is in %v", err)
 		}
 	}
-	refused(t, config.Remember(d, "gemini", "gemini-3.8-flash", "max"), "no reasoning level")
+	refused(t, config.Remember(d, config.Selection{Provider: "gemini", Model: "gemini-3.8-flash", Reasoning: "max"}), "no reasoning level")
 	if after := testenv.Read(t, d.Config, "config.json"); after != before {
 		t.Errorf("the file became %s", after)
 	}
@@ -199,7 +199,7 @@ func TestEachProviderKeepsItsOwn(t *testing.T) {
 	refused(t, config.Set(d, "", "baseUrl", "http://a.invalid"), "set provider")
 	userFile(t, d, `{"provider": "compatible", "model": "qwen", "baseUrl": "http://local.invalid/v1", "contextWindow": 8192}`)
 	has(t, load(t, d, root, config.Overrides{"provider": "openai"}), "baseUrl", "", "model", model.Default("openai"), "contextWindow", "0")
-	must(t, config.Remember(d, "gemini", "gemini-4-neon", "xhigh"))
+	must(t, config.Remember(d, config.Selection{Provider: "gemini", Model: "gemini-4-neon", Reasoning: "xhigh"}))
 	must(t, config.Set(d, "", "claude.model", "claude-haiku-5-5"))
 	s := load(t, d, root, nil)
 	has(t, s, "provider", "gemini", "baseUrl", "", "reasoning", "xhigh", "anthropic.model", "claude-haiku-5-5", "compatible.baseUrl", "http://local.invalid/v1")
@@ -215,7 +215,7 @@ func TestEachProviderKeepsItsOwn(t *testing.T) {
 	_, err := config.Load(d, root, config.Overrides{"model": "gemini-4-argon", "reasoning": "xhigh"})
 	refused(t, err, "no reasoning level")
 	must(t, config.Set(d, "", "model", "gemini-4-argon"))
-	must(t, config.Remember(d, "gemini", "", ""))
+	must(t, config.Remember(d, config.Selection{Provider: "gemini"}))
 	has(t, load(t, d, root, nil), "model", "gemini-4-argon", "reasoning", "")
 
 	t.Setenv("OPENAI_BASE_URL", "http://gateway.invalid/v1")
@@ -405,7 +405,7 @@ func FuzzSettingsFile(f *testing.F) {
 
 func BenchmarkLoad(b *testing.B) {
 	d, root := fresh(b)
-	must(b, errors.Join(config.Remember(d, "gemini", "gemini-4-neon", "low"), config.Set(d, root, "allow", "run_command(git status *)")))
+	must(b, errors.Join(config.Remember(d, config.Selection{Provider: "gemini", Model: "gemini-4-neon", Reasoning: "low"}), config.Set(d, root, "allow", "run_command(git status *)")))
 	for b.Loop() {
 		_, err := config.Load(d, root, config.Overrides{"edits": "apply", "noVerify": true})
 		must(b, err)

@@ -24,14 +24,22 @@ var credentials = []struct {
 	name      string
 	variables []string
 }{
-	{"gemini", []string{"GEMINI_API_KEY", "GOOGLE_GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_GUARD_API_KEY", "GEMINI_STREAMING_API_KEY"}},
+	{"gemini", []string{"GEMINI_API_KEY", "GOOGLE_GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_STREAMING_API_KEY"}},
 	{"anthropic", []string{"ANTHROPIC_API_KEY"}},
 	{"openai", []string{"OPENAI_API_KEY"}},
 	{"compatible", []string{"EMEND_COMPATIBLE_API_KEY"}},
+	{"gemini-guard", []string{"GEMINI_GUARD_API_KEY"}},
+	{"anthropic-guard", []string{"ANTHROPIC_GUARD_API_KEY"}},
+	{"openai-guard", []string{"OPENAI_GUARD_API_KEY"}},
+	{"compatible-guard", []string{"EMEND_COMPATIBLE_GUARD_API_KEY"}},
 	{"tavily", []string{"TVLY_API_KEY", "TAVILY_API_KEY"}},
 	{"brightdata", []string{"BRIGHTDATA_API_KEY"}},
 	{"memory", []string{"EMEND_MEMORY_TOKEN", "REXA_CLI_TOKEN"}},
 }
+
+// GuardKey names the key that the guard's calls to a provider use in place of its usual one. Each provider has its
+// own, so that no change of provider sends a key to another.
+func GuardKey(provider string) string { return provider + "-guard" }
 
 // Keys finds and saves credentials. It is safe for concurrent use, and no error of its holds a key.
 type Keys struct {
@@ -157,7 +165,7 @@ func (k *Keys) FirstProvider() string {
 // Get returns a key and its source. Having no key is not an error: both are then "", as they are for the script
 // provider. The keyring is opened only if the environment has no key and one was saved there.
 func (k *Keys) Get(name string) (value, source string, err error) {
-	if name == "script" {
+	if name == "script" || name == GuardKey("script") {
 		return "", "", nil
 	}
 	if name, err = keyName(name); err != nil {

@@ -18,6 +18,14 @@ import (
 // setting's own type. A nil value, like "", leaves the setting alone.
 type Overrides map[string]any
 
+// DropPerProvider removes the settings that each provider keeps for itself, however their names are spelled.
+func (o Overrides) DropPerProvider() {
+	maps.DeleteFunc(o, func(name string, _ any) bool {
+		s, err := lookup(name)
+		return err == nil && s.Scope == perProvider
+	})
+}
+
 // A layer is what one source says. Later layers win.
 type layer struct {
 	source string
@@ -167,12 +175,6 @@ func (s *setting) merge(into *Settings, value any) {
 			field.SetMapIndex(key, item)
 		}
 	}
-}
-
-// named returns a setting that is known to exist.
-func named(name string) *setting {
-	s, _ := lookup(name)
-	return s
 }
 
 func (l layer) text(name string) string {

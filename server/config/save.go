@@ -84,19 +84,20 @@ func Unset(d Dirs, root, name string) error {
 	})
 }
 
-// Get returns the value in force of one setting, as Settings.Get does.
-func Get(d Dirs, root, name string) (string, error) {
-	s, err := Load(d, root, nil)
-	if err != nil {
-		return "", err
-	}
-	return s.Get(name)
+// A Selection is a provider and how to use it. An empty field keeps what the provider remembers, except that a Model
+// with no Reasoning thinks at its own level.
+type Selection struct {
+	Provider, Model, Reasoning, BaseURL string
+	Window                              int
 }
 
-// Remember makes provider the user's choice, with this model and reasoning level. An empty model keeps the one that
-// the provider remembers, and if reasoning is empty too, its level. Otherwise an empty level is the model's default.
-func Remember(d Dirs, provider, id, reasoning string) error {
-	l, err := newLayer(thisRun, Overrides{"provider": provider, "model": id, "reasoning": reasoning}, nil)
+// Remember makes a selection the user's choice. It saves all of it, or nothing.
+func Remember(d Dirs, choice Selection) error {
+	raw := Overrides{"provider": choice.Provider, "model": choice.Model, "reasoning": choice.Reasoning, "baseUrl": choice.BaseURL}
+	if choice.Window > 0 {
+		raw["contextWindow"] = choice.Window
+	}
+	l, err := newLayer(thisRun, raw, nil)
 	if err != nil {
 		return err
 	}
@@ -106,17 +107,20 @@ func Remember(d Dirs, provider, id, reasoning string) error {
 	return edit(d, "", func(f file) error {
 		f["provider"] = l.provider
 		entry := f.entry(l.provider)
-		if id == "" && reasoning == "" {
-			return nil
+		if choice.BaseURL != "" && entry["baseUrl"] != nil && entry["baseUrl"] != l.text("baseUrl") {
+			entry.drop("contextWindow") // it was the other server's
 		}
-		if id != "" {
-			entry["model"] = l.text("model")
+		for s, value := range l.values {
+			if s.Scope == perProvider {
+				entry.drop(s.Name)
+				entry[s.Name] = stored(value)
+			}
 		}
-		if delete(entry, "reasoning"); reasoning != "" {
-			entry["reasoning"] = l.text("reasoning")
+		if level := l.text("reasoning"); level == ownLevel || level == "" && choice.Model != "" {
+			entry.drop("reasoning")
 		}
-		saved, _ := entry["model"].(string)
-		return checkReasoning(l.provider, saved, l.text("reasoning"))
+		id, _ := entry["model"].(string)
+		return checkReasoning(l.provider, id, l.text("reasoning"))
 	})
 }
 
@@ -128,24 +132,17 @@ func AddRules(d Dirs, root string, rules ...policy.Rule) error {
 			return err
 		}
 	}
-	return editRules(d, root, func(saved []policy.Rule) ([]policy.Rule, error) {
-		for _, rule := range rules {
-			saved = append(slices.DeleteFunc(saved, func(r policy.Rule) bool { return r == rule }), rule)
-		}
-		return saved, nil
-	})
-}
-
-func editRules(d Dirs, root string, change func([]policy.Rule) ([]policy.Rule, error)) error {
 	return edit(d, root, func(f file) error {
 		l, err := newLayer(d.File(root), map[string]any{"rules": f["rules"]}, nil)
 		if err != nil {
 			return err
 		}
 		saved, _ := l.values[named("rules")].([]policy.Rule)
-		saved, err = change(saved)
+		for _, rule := range rules {
+			saved = append(slices.DeleteFunc(saved, func(r policy.Rule) bool { return r == rule }), rule)
+		}
 		f["rules"] = stored(saved)
-		return err
+		return nil
 	})
 }
 

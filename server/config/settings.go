@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ type Settings struct {
 	Model         string        `json:"model" scope:"provider" kind:"word" doc:"The model's id. Unset, the provider's default."`
 	Reasoning     string        `json:"reasoning" scope:"provider" kind:"reasoning" doc:"How much the model thinks. Unset or default, the model's own level."`
 	BaseURL       string        `json:"baseUrl" scope:"provider" kind:"url" doc:"Where the provider's API is."`
-	GuardModel    string        `json:"guardModel" scope:"provider" kind:"word" doc:"The model for triage, reflection and output checks."`
+	GuardModel    string        `json:"guardModel" scope:"provider" kind:"word" doc:"The model for triage, reflection and output checks, as ID or as PROVIDER:ID. Unset, the model that does the work."`
 	ContextWindow int           `json:"contextWindow" scope:"provider" doc:"The model's window in tokens, when the catalogue does not know it."`
 	ModelTimeout  time.Duration `json:"modelTimeout" scope:"provider" doc:"How long the model may send nothing before the request is tried again. Unset, 5m, or 15m for compatible."`
 	Script        string        `json:"script" kind:"path" doc:"The JSON file that the script provider replays."`
@@ -82,6 +83,8 @@ type Settings struct {
 
 	WebPrivateHosts []string `json:"webPrivateHosts" kind:"host" doc:"Hosts, as name or name:port, that read_url may read although they are private."`
 
+	CoAuthor string `json:"coAuthor" kind:"person" doc:"A name and address, as git writes them, for a Co-authored-by trailer on the commits that Emend makes."`
+
 	EvaluationTask string `json:"evaluationTask" scope:"run" doc:"The name under which this run is kept in the evaluation history."`
 
 	layers  []layer
@@ -94,6 +97,18 @@ func (s Settings) Source(name string) string {
 		return source
 	}
 	return "default"
+}
+
+// ForGuard returns the settings with the guard's provider and model in force.
+func (s Settings) ForGuard() (guard Settings, err error) {
+	guard, id := s, s.GuardModel
+	// A colon is also part of many a local model's name, such as qwen3:8b.
+	if provider, rest, found := strings.Cut(id, ":"); found && slices.Contains(model.Providers(), canonical(provider)) {
+		guard, err = s.For(provider)
+		id = rest
+	}
+	guard.Model = cmp.Or(id, guard.Model)
+	return guard, err
 }
 
 // Policy returns the permission policy of a workspace.

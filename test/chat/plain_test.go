@@ -1,6 +1,7 @@
 package chat_test
 
 import (
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,15 @@ func piped(p *harness.Project, args []string, lines ...string) harness.Result {
 	return p.Pipe(strings.Join(lines, "\n")+"\n", append([]string{"--interactive"}, args...)...)
 }
 
+// transcript is piped with both streams in one, as with 2>&1.
+func transcript(p *harness.Project, args []string, lines ...string) harness.Result {
+	p.T.Helper()
+	cmd := p.Command(append([]string{"--interactive"}, args...)...)
+	shell := exec.Command("sh", append([]string{"-c", `exec "$@" 2>&1`, "sh"}, cmd.Args...)...)
+	shell.Dir, shell.Env, shell.Stdin = cmd.Dir, cmd.Env, strings.NewReader(strings.Join(lines, "\n")+"\n")
+	return p.Start(shell).Wait()
+}
+
 func repository(t *testing.T) *harness.Project {
 	p := harness.New(t, map[string]string{"a.txt": "old\n"})
 	for _, args := range [][]string{
@@ -25,13 +35,13 @@ func repository(t *testing.T) *harness.Project {
 	return p
 }
 
-func inOrder(t *testing.T, transcript string, texts ...string) {
+func inOrder(t *testing.T, all string, texts ...string) {
 	t.Helper()
-	rest := transcript
+	rest := all
 	for _, text := range texts {
 		var found bool
 		if _, rest, found = strings.Cut(rest, text); !found {
-			t.Fatalf("%q is missing, or out of order, in:\n%s", text, transcript)
+			t.Fatalf("%q is missing, or out of order, in:\n%s", text, all)
 		}
 	}
 }
@@ -39,17 +49,44 @@ func inOrder(t *testing.T, transcript string, texts ...string) {
 func TestPipedLinesTakeEffectInOrder(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, map[string]string{"a.txt": "old\n", "my notes.md": "old\n"})
-	r := piped(p, scripted(p,
+	r := transcript(p, scripted(p,
 		harness.Edit("a.txt", "old", "new").After("change\nboth"), harness.Edit("my notes.md", "old", "new"), "\x1b[31mDrafted.",
 		harness.Step{Text: "Noted.", Expect: "not the notes"},
 	), `change\`, "both", "/diff a.txt", `/reject "my notes.md" -- not the notes`, "/accept", "/undo", "/review", "y", "/diff --accepted", "thanks", "/cost", "/quit", "never sent").Want(0)
 	inOrder(t, r.Stdout, "> change", "Drafted.", "2 hunks to review", "+new", "Rejected my notes.md", "Accepted a.txt", "Undid a.txt",
 		"Hunk 1 of 1", "Accepted a.txt", "+new", "Noted.", "2. thanks", "Session")
-	if strings.Contains(r.Stdout+r.Stderr, "\x1b") || strings.Contains(r.Stdout, "never sent") || strings.Contains(r.Stderr, "Error") {
+	if strings.Contains(r.Stdout+r.Stderr, "\x1b") || strings.Contains(r.Stdout, "never sent") || strings.Contains(r.Stdout, "Error") {
 		t.Errorf("the transcript is\n%s%s", r.Stdout, r.Stderr)
 	}
 	if p.Read("a.txt") != "new\n" || p.Read("my notes.md") != "old\n" {
 		t.Error("the files are not as they were decided")
+	}
+}
+
+func TestStdoutHoldsOnlyAnswersAndWhatWasAskedFor(t *testing.T) {
+	t.Parallel()
+	p := repository(t)
+	r := piped(p, scripted(p, harness.Edit("a.txt", "old", "new"), onHost("true"), "Drafted."), "change it", "n", "/mode act", "/diff", "/accept", "/nonsense").
+		Want(0, ", on main", "> change it", "[y] ", "1 hunk to review", "Accepted a.txt", "Error: ")
+	patch, _ := strings.CutPrefix(r.Stdout, "Drafted.\n")
+	if !strings.HasPrefix(patch, "diff --git") || !strings.HasSuffix(patch, "\n-old\n+new\n") {
+		t.Errorf("stdout is\n%s", r.Stdout)
+	}
+	inOrder(t, piped(p, scripted(p), "/status").Want(0).Stdout, "Git", "main at ", ", 1 changed file")
+}
+
+func TestClaudeCodesRulesHoldAndAreListed(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{
+		"pay.csv":               "salary 1234\n",
+		".claude/settings.json": `{"permissions": {"allow": ["Bash(touch:*)"], "deny": ["Read(*.csv)"]}}`,
+		".emend/config.json":    `{"rules": ["deny run_command(make deploy)"]}`,
+	})
+	r := transcript(p, scripted(p, harness.Call("read_file", harness.Args{"path": "pay.csv"}),
+		harness.Call("search_code", harness.Args{"pattern": "salary"}).After("`Read(*.csv)` in .claude/settings.json"), onHost("touch made"), "Done."),
+		"go", "n", "/permissions").Want(0, "Done.", "deny Read(*.csv), in .claude/settings.json", "deny run_command(make deploy)")
+	if log := p.Run("log", "--json").Want(0).Stdout; exists(p, "made") || strings.Contains(log, "salary 1234") || strings.Contains(r.Stdout, "deny deny") {
+		t.Errorf("the transcript is\n%s\nand the record\n%s", r.Stdout, log)
 	}
 }
 
@@ -72,7 +109,7 @@ func TestInputAsWindowsSavesIt(t *testing.T) {
 func TestOverPipesOnlyAnAnswerAllows(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, nil)
-	r := piped(p, scripted(p, onHost("touch yes"), onHost("touch prose"), onHost("touch command"), "First.", onHost("touch ended"), "Second."),
+	r := transcript(p, scripted(p, onHost("touch yes"), onHost("touch prose"), onHost("touch command"), "First.", onHost("touch ended"), "Second."),
 		"go", "yes", "your next task", "/ps", "again").Want(0)
 	inOrder(t, r.Stdout, "touch yes", "[y] Allow once", "First.", "No background commands.", "Second.")
 	for _, name := range []string{"yes", "prose", "command", "ended"} {
@@ -100,14 +137,14 @@ func TestANewSessionLeavesAnOlderDraftAlone(t *testing.T) {
 		t.Errorf("%d commands were refused:\n%s", n, r.Stderr)
 	}
 	testenv.Git(t, p.Dir, "switch", "-c", "other")
-	r = piped(p, scripted(p), "/continue", "/accept missing.txt", "/accept", "n", "/accept", "y").Want(0, `no file or hunk "missing.txt"`)
+	r = transcript(p, scripted(p), "/continue", "/accept missing.txt", "/accept", "n", "/accept", "y").Want(0, `no file or hunk "missing.txt"`)
 	inOrder(t, r.Stdout, "Drafted.", "made on main, and you are on other", "> Cancel", "> Accept here anyway", "Accepted a.txt")
 }
 
 func TestCheckpointsAndCommits(t *testing.T) {
 	t.Parallel()
 	p := repository(t)
-	r := piped(p, scripted(p, harness.Edit("a.txt", "old", "new"), "Drafted."),
+	r := transcript(p, scripted(p, harness.Edit("a.txt", "old", "new"), "Drafted."),
 		"/checkpoint before", "change it", "/accept", "/checkpoint list", "/checkpoint restore 1", "y", "/undo",
 		"/commit", "n", "/commit --no-trailer Renew it", "d", "y", "/checkpoint prune 0").Want(0)
 	inOrder(t, r.Stdout, "Saved checkpoint 1", "1 before", "rewrite a.txt", "Restored 1 file", "Undid", "Nothing was committed.", "+new", "Committed", "Removed 1 checkpoint")
@@ -119,7 +156,7 @@ func TestCheckpointsAndCommits(t *testing.T) {
 func TestEvaluationCommands(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, nil)
-	r := piped(p, scripted(p, "Done."), "/evaluation-task login", "/evaluation-retention 6:10", "go", "/evaluations").Want(0)
+	r := transcript(p, scripted(p, "Done."), "/evaluation-task login", "/evaluation-retention 6:10", "go", "/evaluations").Want(0)
 	inOrder(t, r.Stdout, "under the task login", "keeps 6 runs", "Done.", "> /evaluations", "login")
 	runs := harness.Lines[[]struct{ ID string }](p.Run("evaluations", "--json").Want(0))
 	piped(p, scripted(p), "/evaluation-baseline "+runs[0][0].ID, "/evaluation-baseline clear login").Want(0, "is the baseline of the task login", "has no baseline now")
@@ -128,7 +165,7 @@ func TestEvaluationCommands(t *testing.T) {
 func TestBackgroundCommandsAndTheSessionsCommands(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, map[string]string{"src/main.go": "package main\n"})
-	r := piped(p, append(scripted(p,
+	r := transcript(p, append(scripted(p,
 		"1. Serve.", harness.Call("run_command", harness.Args{"command": "sleep 300", "background": true}), "Serving.", harness.Step{Text: "Drafted.", Expect: "AGENTS.md"},
 	), "--dangerously-allow-all"),
 		"/mode plan", "how?", "/carry-out", "/ps", "/stop", "/init", "/map", "/rename Serving things", "/report", "/compact", "/new", "/resume", "1").Want(0)

@@ -39,14 +39,25 @@ func TestCommit(t *testing.T) {
 	holds(t, git("rev-parse", "HEAD"), strings.TrimSpace(id))
 	lacks(t, git("show", "--stat"), "mine.txt")
 	holds(t, git("show", "--stat"), "Shout", "Emend-Session: "+sessions(p)[0].ID, "poem.txt")
+	lacks(t, git("show"), "Co-authored-by")
+	p.Run("config", "set", "coAuthor", "Emend").Want(1, "a name and an address")
+	p.Run("config", "set", "coAuthor", "Emend <emend@example.invalid>").Want(0)
 	p.Run("commit", "--all", "--yes", "--no-trailer").Want(0, "not from this session")
-	lacks(t, git("show"), "Emend-Session")
+	lacks(t, git("show"), "Emend-Session", "Co-authored-by")
 	same(t, "git's status", git("status", "--porcelain"), "")
 
 	p.Write(map[string]string{".env": "TOKEN=hush\n", "new.txt": "n\n"})
 	lacks(t, p.Run("commit", "--all").Want(2, ".env is left out").Stderr, "hush")
 	p.Run("commit", "--all", "--yes").Want(0)
 	same(t, "what is left", git("status", "--porcelain"), "?? .env\n")
+	coAuthors := func() string {
+		return strings.TrimSpace(git("log", "-1", "--format=%(trailers:key=Co-authored-by,valueonly)"))
+	}
+	same(t, "the setting's co-author", coAuthors(), "Emend <emend@example.invalid>")
+	p.Write(map[string]string{"new.txt": "m\n"})
+	p.Run("commit", "--all", "--yes", "--co-author", "a <a@example.invalid>\nSigned-off-by: b <b@example.invalid>").Want(1, "a name and an address")
+	p.Run("commit", "--all", "--yes", "--co-author", "Modèle <model@example.invalid>").Want(0)
+	same(t, "the flag's co-author", coAuthors(), "Modèle <model@example.invalid>")
 }
 
 func TestCheckpoints(t *testing.T) {

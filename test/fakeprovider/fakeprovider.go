@@ -39,6 +39,7 @@ type Server struct {
 
 	mu             sync.Mutex
 	steps, side    []Reply
+	models         []Model
 	requests       []Request
 	rejections     []string
 	window, serial int
@@ -136,6 +137,10 @@ func route(path string) (string, wire) {
 
 // ServeHTTP lets a test put the service behind a server of its own.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && (r.URL.Path == "/v1/models" || r.URL.Path == "/v1beta/models") {
+		s.list(w, r)
+		return
+	}
 	provider, api := route(r.URL.Path)
 	if api == nil || r.Method != http.MethodPost {
 		s.locked(func() { s.rejections = append(s.rejections, "no such route: "+r.Method+" "+r.URL.Path) })

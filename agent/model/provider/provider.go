@@ -32,9 +32,6 @@ type Config struct {
 
 // Open returns the model. It makes no request.
 func Open(c Config) (model.Model, error) {
-	if !slices.Contains(model.Providers(), c.Provider) {
-		return nil, fmt.Errorf("there is no provider %q; use one of %s", c.Provider, strings.Join(model.Providers(), ", "))
-	}
 	if c.Provider == "script" {
 		m, err := script.Open(c.Script)
 		if err != nil {
@@ -42,19 +39,9 @@ func Open(c Config) (model.Model, error) {
 		}
 		return m, nil
 	}
-	base, err := baseURL(c)
+	w, err := c.wire()
 	if err != nil {
 		return nil, err
-	}
-	w := wire.Config{
-		Provider: c.Provider, Model: model.Lookup(c.Provider, c.Model), BaseURL: base, Key: strings.TrimSpace(c.Key),
-		Idle: cmp.Or(c.Idle, 5*time.Minute), Backoff: cmp.Or(c.Backoff, 250*time.Millisecond),
-	}
-	switch setKey := "`emend config set-key " + c.Provider + "`"; {
-	case w.Key == "" && c.BaseURL == "":
-		return nil, fmt.Errorf("there is no key for %s; set %s_API_KEY, or run %s", c.Provider, strings.ToUpper(c.Provider), setKey)
-	case strings.ContainsFunc(w.Key, func(r rune) bool { return r < ' ' || r > '~' }):
-		return nil, fmt.Errorf("the key for %s holds a line break or another character that no key has; set it again with %s", c.Provider, setKey)
 	}
 	switch c.Provider {
 	case "gemini":
@@ -69,16 +56,35 @@ func Open(c Config) (model.Model, error) {
 	return openai.NewChat(w), nil
 }
 
+// wire checks the way to a service, and fills in its defaults.
+func (c Config) wire() (wire.Config, error) {
+	if !slices.Contains(model.Providers(), c.Provider) {
+		return wire.Config{}, fmt.Errorf("there is no provider %q; use one of %s", c.Provider, strings.Join(model.Providers(), ", "))
+	}
+	base, err := baseURL(c)
+	w := wire.Config{
+		Provider: c.Provider, Model: model.Lookup(c.Provider, c.Model), BaseURL: base, Key: strings.TrimSpace(c.Key),
+		Idle: cmp.Or(c.Idle, 5*time.Minute), Backoff: cmp.Or(c.Backoff, 250*time.Millisecond),
+	}
+	switch setKey := "`emend config set-key " + c.Provider + "`"; {
+	case err != nil:
+	case w.Key == "" && c.BaseURL == "":
+		err = fmt.Errorf("there is no key for %s; set %s_API_KEY, or run %s", c.Provider, strings.ToUpper(c.Provider), setKey)
+	case strings.ContainsFunc(w.Key, func(r rune) bool { return r < ' ' || r > '~' }):
+		err = fmt.Errorf("the key for %s holds a line break or another character that no key has; set it again with %s", c.Provider, setKey)
+	}
+	return w, err
+}
+
+var officialURLs = map[string]string{
+	"gemini": "https://generativelanguage.googleapis.com", "anthropic": anthropic.BaseURL, "openai": "https://api.openai.com/v1",
+}
+
 func baseURL(c Config) (string, error) {
 	base := strings.TrimRight(strings.TrimSpace(c.BaseURL), "/")
 	if c.BaseURL == "" {
-		switch c.Provider {
-		case "gemini":
-			return "https://generativelanguage.googleapis.com", nil
-		case "anthropic":
-			return anthropic.BaseURL, nil
-		case "openai":
-			return "https://api.openai.com/v1", nil
+		if official, ok := officialURLs[c.Provider]; ok {
+			return official, nil
 		}
 		return "", errors.New("the compatible provider needs its server's address, such as --base-url http://localhost:11434/v1")
 	}

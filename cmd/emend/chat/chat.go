@@ -44,9 +44,9 @@ func Run(ctx context.Context, s *server.Service, o Options) error {
 // A front is where the user is. Any goroutine may call it.
 type front interface {
 	page() style.Page
-	// print adds lines to the transcript, and complain adds an error or a warning.
+	// print adds status to the transcript, and result an answer or a thing asked for. Pipes keep the two apart.
 	print(lines string)
-	complain(lines string)
+	result(lines string)
 	// show replaces what is known about the present.
 	show(state)
 	// ask waits for the user. The reply is empty if the prompt is dismissed or ctx ends.

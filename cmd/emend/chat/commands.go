@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"emend/agent/model"
 	"emend/agent/project"
 	"emend/cmd/emend/chat/internal/style"
 	"emend/server"
@@ -29,7 +30,7 @@ func commands() []command {
 		{"diff", "[path…|--accepted]", "Show the draft, or what was accepted", c.diff, c.draftPaths},
 		{"accept", "[path|id…]", "Put the draft, or part of it, into your files", c.accept, c.draftPaths},
 		{"reject", "[path|id…] [-- why]", "Drop the draft, or part of it", c.reject, c.draftPaths},
-		{"undo", "[all]", "Revert the last accept, or all of this session's", c.undo, words("all")},
+		{"undo", "[id|all]", "Revert the last accept, one by id, or all of this session's", c.undo, words("all")},
 		{"verify", "", "Run the checks again, with no model call", c.verify, nil},
 		{"commit", "[--all] [message]", "Commit what this session put into your files", c.commit, words("--all", "--yes", "--no-trailer")},
 		{"checkpoint", "[label|list|restore|prune]", "Save the files' state, or go back to one", c.checkpoint, words("list", "restore", "prune")},
@@ -41,7 +42,7 @@ func commands() []command {
 		{"mode", "[plan|act]", "Switch between plan and act", c.mode, words("plan", "act")},
 		{"carry-out", "", "Carry out the plan, in act mode", c.carryOut, nil},
 		{"model", "[id]", "Pick the model", c.model, c.modelIDs},
-		{"provider", "[name]", "Pick the provider", c.provider, words(providers()...)},
+		{"provider", "[name]", "Pick the provider", c.provider, words(model.Services()...)},
 		{"reasoning", "[level]", "Pick how much the model thinks", c.reasoning, func(c c) []server.Completion { return words(c.levels()...)(c) }},
 		{"status", "", "Show the model, sandbox, context and verdict", c.status, nil},
 		{"cost", "", "Show tokens and money, by turn", c.cost, nil},

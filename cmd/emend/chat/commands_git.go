@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"emend/cmd/emend/chat/internal/style"
 	"emend/workspace/git"
@@ -180,4 +181,15 @@ func (c *conversation) restore(ctx context.Context, checkpoints git.Checkpoints,
 		c.note("Restored %s from checkpoint %d. /undo reverts this.", text.Count(len(plan.Changes), "file"), number)
 	}
 	return err
+}
+
+// describeGit returns "" outside a repository.
+func describeGit(ctx context.Context, root string) string {
+	ctx, stop := context.WithTimeout(ctx, 2*time.Second)
+	defer stop()
+	state, ok := git.Describe(ctx, root)
+	if !ok {
+		return ""
+	}
+	return oneLine(state.Branch + pick(state.Head == "", "", " at "+state.Head) + pick(state.Dirty < 0, "", ", "+text.Count(state.Dirty, "changed file")))
 }

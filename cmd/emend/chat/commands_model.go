@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"emend/agent/model"
+	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/server/config"
 )
-
-func providers() []string { return []string{"gemini", "anthropic", "openai", "compatible"} }
 
 func modelName(s server.Status) string {
 	if s.Provider == "" {
@@ -40,13 +40,13 @@ func (c *conversation) mode(_ context.Context, mode string) error {
 		return fmt.Errorf("%q is not a mode; there are plan and act", mode)
 	}
 	c.setMode(mode)
-	c.tell(pick(c.shown().Mode == "plan", "Plan mode: Emend only reads.", "Act mode: Emend drafts changes and runs commands."))
+	c.note("%s", pick(c.shown().Mode == "plan", "Plan mode: Emend only reads.", "Act mode: Emend drafts changes and runs commands."))
 	return nil
 }
 
 func (c *conversation) provider(ctx context.Context, name string) error {
 	if name == "" {
-		models, names := c.service.Models(), providers()
+		models, names := c.service.Models(), model.Services()
 		p := &prompt{title: "Use which provider?", selected: max(slices.Index(names, c.shown().Provider), 0)}
 		for _, name := range names {
 			ready := slices.ContainsFunc(models, func(m server.ModelOption) bool { return m.Provider == name && m.Ready })
@@ -74,19 +74,30 @@ func (c *conversation) modelIDs() (found []server.Completion) {
 }
 
 func (c *conversation) model(ctx context.Context, id string) error {
-	models, now := c.service.Models(), c.shown()
+	now := c.shown()
+	// A compatible server's list is also the only word on a model's window.
+	if now.Ready && (now.Provider == "compatible" || id == "" && now.Provider != "script") {
+		if _, err := c.service.Discover(ctx, server.Account{Provider: now.Provider}); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil && id == "" {
+			c.warn("this list may be out of date: " + err.Error())
+		}
+	}
+	models := c.service.Models()
 	if id != "" {
 		next := server.Choice{Provider: now.Provider, Model: id, Reasoning: "default"}
 		// An endpoint of the user's own may serve a model under another provider's name for it.
-		if i := slices.IndexFunc(models, func(m server.ModelOption) bool { return m.Model == id }); i >= 0 && now.Provider != "compatible" {
-			next.Provider = models[i].Provider
+		if _, own := c.option(now.Provider, id); !own && now.Provider != "compatible" {
+			if i := slices.IndexFunc(models, func(m server.ModelOption) bool { return m.Model == id }); i >= 0 {
+				next.Provider = models[i].Provider
+			}
 		}
 		return c.choose(ctx, next)
 	}
 	slices.SortStableFunc(models, func(a, b server.ModelOption) int { return pick(b.Ready, 1, 0) - pick(a.Ready, 1, 0) })
 	p := &prompt{title: "Use which model?"}
 	for i, m := range models {
-		detail := m.Provider + ", " + short(m.Window) + " tokens" + pick(m.Ready, "", ", needs a key")
+		detail := m.Provider + ", " + render.Window(m.Window, m.Guessed) + pick(m.Ready, "", ", needs a key")
 		if m.Provider == now.Provider && m.Model == now.Model {
 			p.selected, detail = i, detail+", in use"
 		}
@@ -107,12 +118,17 @@ func (c *conversation) model(ctx context.Context, id string) error {
 // levels lists the reasoning levels of the model in use.
 func (c *conversation) levels() []string {
 	now := c.shown()
+	m, _ := c.option(now.Provider, now.Model)
+	return append([]string{"default"}, m.Levels...)
+}
+
+func (c *conversation) option(provider, id string) (server.ModelOption, bool) {
 	for _, m := range c.service.Models() {
-		if m.Provider == now.Provider && m.Model == now.Model {
-			return append([]string{"default"}, m.Levels...)
+		if m.Provider == provider && m.Model == id {
+			return m, true
 		}
 	}
-	return []string{"default"}
+	return server.ModelOption{}, false
 }
 
 func (c *conversation) pickLevel(ctx context.Context, levels []string) string {
@@ -152,21 +168,23 @@ func (c *conversation) choose(ctx context.Context, next server.Choice) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	var unsaved error
+	if status.Provider != "script" {
+		m, _ := c.option(status.Provider, status.Model)
+		unsaved = config.Remember(c.service.Dirs(), config.Selection{Provider: status.Provider, Model: status.Model, Reasoning: status.Reasoning, Window: m.ServedWindow()})
+	}
 	c.update(func() { c.choice = next })
 	if err := c.refreshStatus(ctx); err != nil {
 		return err
 	}
 	c.note("The next turn uses %s.", modelName(c.shown()))
-	if status.Provider == "script" {
-		return nil
-	}
-	return config.Remember(c.service.Dirs(), status.Provider, status.Model, pick(status.Reasoning == "default", "", status.Reasoning))
+	return unsaved
 }
 
 func (c *conversation) askKey(ctx context.Context, provider string) error {
 	switch provider {
 	case "compatible":
-		return errors.New("the compatible provider needs an address; start Emend with --provider compatible --base-url URL, or save it with `emend config`")
+		return errors.New("the compatible provider needs an address; run `emend setup compatible`")
 	case "script":
 		return errors.New("the script provider needs a file; start Emend with --script FILE")
 	}

@@ -11,6 +11,7 @@ import (
 
 	"emend/agent/policy"
 	"emend/agent/session"
+	"emend/cmd/emend/internal/render"
 	"emend/server"
 	"emend/workspace/text"
 )
@@ -149,7 +150,10 @@ func (c *conversation) status(ctx context.Context, _ string) error {
 		{"Folder", literalLine(s.Root)}, {"Session", cmp.Or(id, "new")}, {"Model", modelName(s)},
 		{"Mode", fmt.Sprintf("%s, edits: %s, guard: %s", s.Mode, s.Edits, s.Guard)},
 		{"Sandbox", strings.Join(append([]string{sandboxName(s)}, s.Sandbox.Caveats...), "\n")},
-		{"Context", fmt.Sprintf("about %s of %s tokens", short(s.Context), short(s.Window))}, {"Used", s.Spend.String()},
+		{"Context", fmt.Sprintf("about %s of %s tokens", render.Tokens(s.Context), render.Tokens(s.Window))}, {"Used", s.Spend.String()},
+	}
+	if repository := describeGit(ctx, s.Root); repository != "" {
+		rows = slices.Insert(rows, 1, [2]string{"Git", repository})
 	}
 	if id != "" {
 		hunks, draftErr := c.hunks()
@@ -237,14 +241,18 @@ func (c *conversation) permissions(context.Context, string) error {
 	rules := func(rules []policy.Rule) string {
 		var lines []string
 		for _, rule := range rules {
-			lines = append(lines, rule.Action+" "+rule.String())
+			lines = append(lines, pick(rule.Action == policy.Allow, "allow ", "")+rule.String())
 		}
 		return list(lines)
+	}
+	var imported []string
+	for _, one := range p.Imported {
+		imported = append(imported, one.Action+" "+one.Text+", in "+one.Source)
 	}
 	defaults := "Reads, drafted edits, sandboxed commands and the web run unasked. The network, the host and outside tools ask."
 	c.say(c.page().Columns([][2]string{
 		{"Default", pick(p.AllowAll, "Every question is answered with yes (--dangerously-allow-all).", defaults)},
-		{"Your rules", rules(p.User)}, {"Project's limits", rules(p.Workspace)}, {"This session", list(p.Grants)},
+		{"Your rules", rules(p.User)}, {"Project's limits", rules(p.Workspace)}, {"Claude Code's", list(imported)}, {"This session", list(p.Grants)},
 	}))
 	return nil
 }

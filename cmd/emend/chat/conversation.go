@@ -11,6 +11,7 @@ import (
 	"emend/cmd/emend/chat/internal/style"
 	"emend/cmd/emend/internal/render"
 	"emend/server"
+	"emend/workspace/git"
 	"emend/workspace/store"
 	"emend/workspace/text"
 )
@@ -91,8 +92,12 @@ func (c *conversation) open(ctx context.Context, o Options) error {
 
 func (c *conversation) greet(status server.Status) {
 	page := c.ui.page()
+	place := status.Root
+	if branch := git.Branch(status.Root); branch != "" {
+		place += ", on " + branch
+	}
 	lines := []string{
-		page.Item(page.Paint(style.Bold.With(style.Accent), "Emend")+"  ", text.Printable(status.Root)),
+		page.Item(page.Paint(style.Bold.With(style.Accent), "Emend")+"  ", text.Printable(place)),
 		page.Wrap(page.Paint(style.Faint, "Model: "+modelName(status))),
 		page.Wrap(page.Paint(pick(status.Sandbox.Confined, style.Faint, style.Warn), "Sandbox: "+sandboxName(status))),
 	}
@@ -149,11 +154,13 @@ func (c *conversation) busy() (running, own bool) {
 }
 
 // say prints a command's result, which must be safe to print, after all that has happened so far.
-func (c *conversation) say(lines string) {
+func (c *conversation) say(lines string) { c.attach(lines, true) }
+
+func (c *conversation) attach(lines string, result bool) {
 	c.catchUp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.write(entry{text: style.Indent(pick(c.plain, "", "  "), lines), attached: true})
+	c.write(entry{text: style.Indent(pick(c.plain, "", "  "), lines), attached: true, result: result})
 }
 
 // page is the room that say has.
@@ -164,7 +171,10 @@ func (c *conversation) tell(s string) {
 	c.say(prose(c.page(), style.Plain, s))
 }
 
-func (c *conversation) note(format string, args ...any) { c.tell(fmt.Sprintf(format, args...)) }
+// note says what a command did.
+func (c *conversation) note(format string, args ...any) {
+	c.attach(prose(c.page(), style.Plain, fmt.Sprintf(format, args...)), false)
+}
 
 func (c *conversation) warn(message string) { c.complain(style.Warn, "! ", "Warning: ", message) }
 
@@ -177,7 +187,7 @@ func (c *conversation) fail(err error) {
 func (c *conversation) complain(with style.Style, mark, word, message string) {
 	c.catchUp()
 	page := c.page()
-	c.ui.complain(page.Item(pick(c.plain, word, "  "+page.Paint(with, mark)), page.Paint(with, text.Printable(message))))
+	c.ui.print(page.Item(pick(c.plain, word, "  "+page.Paint(with, mark)), page.Paint(with, text.Printable(message))))
 }
 
 // submit acts on what the user typed: a command, a task, or a message to the running turn.

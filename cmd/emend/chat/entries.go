@@ -194,14 +194,3 @@ func todoList(page style.Page, todos []session.TodoItem) string {
 	}
 	return strings.Join(lines, "\n")
 }
-
-// short writes a number of tokens, such as 950, 12.4k or 1.0M.
-func short(n int) string {
-	switch {
-	case n >= 1e6:
-		return fmt.Sprintf("%.1fM", float64(n)/1e6)
-	case n >= 1e3:
-		return fmt.Sprintf("%.1fk", float64(n)/1e3)
-	}
-	return fmt.Sprint(n)
-}

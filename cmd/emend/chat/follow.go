@@ -153,6 +153,10 @@ func (c *conversation) take(events ...session.Event) {
 func (c *conversation) write(entries ...entry) {
 	var lines []string
 	for _, e := range entries {
+		if c.plain { // which has no blank lines, and two streams
+			pick(e.result, c.ui.result, c.ui.print)(e.text)
+			continue
+		}
 		if !e.attached && (c.spaced || !e.minor) || e.attached && c.spaced {
 			lines = append(lines, "")
 		}
@@ -163,8 +167,6 @@ func (c *conversation) write(entries ...entry) {
 		c.ui.print(strings.Join(lines, "\n"))
 	}
 }
-
-var answerKeys = map[string]string{session.Once: "y", session.ForSession: "s", session.Always: "a", session.Deny: "n", session.Stop: "q"}
 
 // approve puts a turn's question to the user. Its ctx ends if another window answers first.
 func (c *conversation) approve(ctx context.Context, id string, q session.Approval) {
@@ -183,7 +185,7 @@ func (c *conversation) approve(ctx context.Context, id string, q session.Approva
 		return strings.Join(parts, "\n")
 	}}
 	for _, o := range q.Options {
-		p.choices = append(p.choices, choice{key: answerKeys[o.Answer], label: session.Literal(o.Label)})
+		p.choices = append(p.choices, choice{key: render.AnswerKey(o.Answer), label: session.Literal(o.Label)})
 	}
 	p.choices = append(p.choices, choice{key: "r", label: "Deny, and say what to do instead"})
 	answer := session.Answer{ID: q.ID, Answer: session.Deny}

@@ -40,7 +40,7 @@ func runPlain(ctx context.Context, s *server.Service, o Options) error {
 	c := newConversation(ctx, s, p, true)
 	defer func() {
 		if farewell := c.close(); farewell != "" {
-			p.complain(farewell)
+			p.print(farewell)
 		}
 	}()
 	go func() {
@@ -99,7 +99,14 @@ func readLines(ctx context.Context, in io.Reader, lines chan<- string) error {
 }
 
 // plainEntries words an event, and after a turn names the commands that can follow it.
-func plainEntries(t *render.Transcript, e session.Event) []entry {
+func plainEntries(t *render.Transcript, e session.Event) (entries []entry) {
+	if e.End != nil {
+		end := *e.End
+		if answer := strings.TrimSpace(text.Printable(end.Answer)); answer != "" {
+			entries = append(entries, entry{text: answer, result: true})
+		}
+		end.Answer, e.End = "", &end
+	}
 	lines := strings.TrimRight(t.Show(e), "\n")
 	if e.End != nil && e.End.Pending > 0 {
 		lines += "\n" + text.Count(e.End.Pending, "hunk") + " to review: /review, /diff, /accept or /reject."
@@ -108,15 +115,15 @@ func plainEntries(t *render.Transcript, e session.Event) []entry {
 		lines += "\nTo carry this out: /carry-out."
 	}
 	if lines == "" {
-		return nil
+		return entries
 	}
-	return []entry{{text: lines, minor: true}}
+	return append(entries, entry{text: lines})
 }
 
-func (p *pipes) page() style.Page      { return style.Page{} }
-func (p *pipes) print(lines string)    { p.write(p.options.Out, lines) }
-func (p *pipes) complain(lines string) { p.write(p.options.Err, lines) }
-func (p *pipes) giveBack(string)       { p.complain("The message was not sent.") }
+func (p *pipes) page() style.Page    { return style.Page{} }
+func (p *pipes) print(lines string)  { p.write(p.options.Err, lines) }
+func (p *pipes) result(lines string) { p.write(p.options.Out, lines) }
+func (p *pipes) giveBack(string)     { p.print("The message was not sent.") }
 
 func (p *pipes) write(w io.Writer, lines string) {
 	p.writing.Lock()

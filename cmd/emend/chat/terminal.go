@@ -70,7 +70,7 @@ func (t *terminal) page() style.Page {
 }
 
 func (t *terminal) print(lines string)      { t.program.Println(lines) }
-func (t *terminal) complain(lines string)   { t.program.Println(lines) }
+func (t *terminal) result(lines string)     { t.program.Println(lines) }
 func (t *terminal) show(s state)            { t.program.Send(s) }
 func (t *terminal) giveBack(message string) { t.program.Send(givenBack(message)) }
 

@@ -11,6 +11,7 @@ import (
 	"emend/agent/verify"
 	"emend/cmd/emend/chat/internal/markdown"
 	"emend/cmd/emend/chat/internal/style"
+	"emend/cmd/emend/internal/render"
 	"emend/workspace"
 	"emend/workspace/text"
 )
@@ -20,6 +21,8 @@ type entry struct {
 	text string
 	// A minor entry needs no blank line beside another, and an attached one none before it.
 	minor, attached bool
+	// A result is an answer or a thing asked for, as against status.
+	result bool
 }
 
 // An activity is the part of a turn that is still changing.
@@ -127,7 +130,7 @@ func (t *transcript) add(page style.Page, e session.Event) []entry {
 	case session.Accepted, session.Rejected, session.Undone, session.Committed:
 		return []entry{decision(page, e)}
 	case session.Compacted:
-		return []entry{aside(page, style.Faint, fmt.Sprintf("Compacted the conversation from about %s tokens to %s.", short(e.Compaction.Before), short(e.Compaction.After)))}
+		return []entry{aside(page, style.Faint, fmt.Sprintf("Compacted the conversation from about %s tokens to %s.", render.Tokens(e.Compaction.Before), render.Tokens(e.Compaction.After)))}
 	case session.TurnEnded:
 		entries := t.end(page, *e.End)
 		t.activity, t.ended = activity{todos: t.unfinishedTodos(), carryOut: e.End.CarryOut}, e.Seq

@@ -13,6 +13,7 @@ import (
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/cmd/emend/chat/internal/style"
+	"emend/cmd/emend/internal/render"
 	"emend/workspace/text"
 )
 
@@ -119,7 +120,7 @@ func statusLine(page style.Page, s state) string {
 	if spend := status.Spend; spend.Cost != nil && spend.Calls > 0 {
 		parts = append(parts, faint(fmt.Sprintf("$%.*f", pick(*spend.Cost < 0.1, 4, 2), *spend.Cost)))
 	} else if tokens := spend.Usage.Input + spend.Usage.Output; tokens > 0 {
-		parts = append(parts, faint(short(tokens)+" tokens"))
+		parts = append(parts, faint(render.Tokens(tokens)+" tokens"))
 	}
 	var draft []string
 	if s.pending > 0 {

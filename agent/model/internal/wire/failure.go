@@ -44,9 +44,10 @@ type failure struct {
 	overflow      *model.OverflowError
 
 	body    string // in lower case
-	invalid bool   // the request itself was at fault
-	stale   bool   // for its signed thinking
-	images  bool   // for an image
+	badKey  bool
+	invalid bool // the request itself was at fault
+	stale   bool // for its signed thinking
+	images  bool // for an image
 }
 
 const (
@@ -106,7 +107,7 @@ func (c *client) explainRejection(r *Rejection) *failure {
 		"context_length_exceeded", "exceeds the context window", "exceed_context_size_error", "maximum context length", "exceed context limit"):
 		f.overflow = &model.OverflowError{Window: window(r.Body), Detail: f.cause}
 	case status == 401 || has("api_key_invalid", "api key not valid"):
-		f.advice = "set a valid key with `emend config set-key " + c.Provider + "`; a key in the environment comes first"
+		f.badKey, f.advice = true, "set a valid key with `emend config set-key "+c.Provider+"`; a key in the environment comes first"
 	case status == 402 || has("spend_limit_reached", "insufficient_quota", "billing_error", "credit balance"):
 		f.advice = "add credit to the account, or raise its spending limit"
 	case status == 429 && has("perday"):

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"emend/agent/model"
+	"emend/cmd/emend/internal/render"
+	"emend/server"
+	"emend/server/config"
+)
+
+func (a *app) modelsCommand() *cobra.Command {
+	var offline bool
+	cmd := &cobra.Command{
+		Use:   "models [PROVIDER]",
+		Short: "List the models that a provider offers you",
+		Long: `Ask a provider's service for its models, and show each one's window, price and reasoning levels. With no key it shows
+Emend's own catalogue. So it does if the service fails, and then exits 1.`,
+		Example:     "  emend models\n  emend models openai --json\n  emend models compatible --base-url http://localhost:11434/v1",
+		Args:        providerName,
+		ValidArgs:   model.Services(),
+		Annotations: map[string]string{configures: "base-url"},
+		PreRun: func(_ *cobra.Command, args []string) {
+			if len(args) > 0 {
+				a.overrides["provider"] = args[0]
+			}
+		},
+		RunE: a.with(func(ctx context.Context, s *server.Service, _ []string) error { return a.listModels(ctx, s, offline) }),
+	}
+	cmd.Flags().BoolVar(&offline, "offline", false, "show the catalogue, and do not call the service")
+	return cmd
+}
+
+func (a *app) listModels(ctx context.Context, s *server.Service, offline bool) (failure error) {
+	settings := s.Settings()
+	models := slices.DeleteFunc(s.Models(), func(m server.ModelOption) bool { return settings.Provider != "" && m.Provider != settings.Provider })
+	none := "The service lists no models."
+	switch {
+	case offline:
+		none = "The catalogue has no models for " + settings.Provider + "."
+	case keyless(settings, s.Keys()):
+		a.Say("There is no key, so this is Emend's catalogue and not the service's list. `emend setup` saves one.")
+	default:
+		a.Progress("asking " + settings.Provider)
+		found, err := s.Discover(ctx, server.Account{Provider: settings.Provider})
+		a.Progress("")
+		if errors.Is(err, model.ErrKeyRefused) {
+			err = fmt.Errorf("%w; `emend setup %s --new-key` saves another", err, settings.Provider)
+		}
+		switch {
+		case err == nil:
+			models = found
+		case ctx.Err() != nil || model.Default(settings.Provider) == "":
+			return err
+		default:
+			failure = fmt.Errorf("that is only Emend's catalogue: %w", err)
+		}
+	}
+	return cmp.Or(list(a, models, none, func(m server.ModelOption) []string {
+		inUse, price := "", ""
+		if m.Provider == settings.Provider && m.Model == settings.Model {
+			inUse = "(in use)"
+		}
+		if m.Price != nil {
+			price = fmt.Sprintf("$%g in, $%g out per M", m.Price.Input, m.Price.Output)
+		}
+		return []string{m.Provider, m.Model, render.Window(m.Window, m.Guessed), price, strings.Join(m.Levels, " "), inUse}
+	}), failure)
+}
+
+// A providerState is what one provider remembers, without its key.
+type providerState struct {
+	Provider  string `json:"provider"`
+	Model     string `json:"model"`
+	Reasoning string `json:"reasoning"`
+	BaseURL   string `json:"baseUrl"`
+	Key       string `json:"key"` // where it comes from
+	InUse     bool   `json:"inUse"`
+}
+
+func describeProvider(s config.Settings, keys *config.Keys, inUse string) providerState {
+	return providerState{s.Provider, s.Model, s.Reasoning, s.BaseURL, keys.Source(s.Provider), s.Provider == inUse}
+}
+
+func (a *app) providersCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "providers", Short: "Show each provider's model, and whether it has a key", Example: "  emend config providers --json", Args: takes(0, 0),
+		RunE: a.with(func(_ context.Context, s *server.Service, _ []string) error {
+			var states []providerState
+			for _, name := range model.Services() {
+				settings, err := s.Settings().For(name)
+				if err != nil {
+					a.Warn(err.Error())
+					continue
+				}
+				states = append(states, describeProvider(settings, s.Keys(), s.Settings().Provider))
+			}
+			return list(a, states, "", func(p providerState) []string {
+				key, inUse := "no key", ""
+				if p.Key != "" {
+					key = "key: " + p.Key
+				}
+				if p.InUse {
+					inUse = "(in use)"
+				}
+				return []string{p.Provider, p.Model + " " + p.Reasoning, key, p.BaseURL, inUse}
+			})
+		}),
+	}
+}

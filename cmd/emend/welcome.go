@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"emend/server"
+	"emend/server/config"
+)
+
+// welcome takes a newcomer to a model that can answer. The provider is "" unless one is already chosen.
+func (a *app) welcome(ctx context.Context, s *server.Service, provider string) (err error) {
+	u := &setup{app: a, service: s, remember: provider == "", choice: config.Selection{Provider: provider}}
+	if u.remember {
+		a.Say("Emend needs a model. To see it work without one, run `emend demo`.")
+		if u.choice.Provider, err = a.askProvider(ctx); err != nil {
+			return err
+		}
+	}
+	if err := u.run(ctx); err != nil {
+		return err
+	}
+	return a.offerWebKeys(ctx, s)
+}
+
+// offerWebKeys asks for the two optional keys, once in the life of an installation.
+func (a *app) offerWebKeys(ctx context.Context, s *server.Service) error {
+	marker := filepath.Join(s.Dirs().State, "offered-web-keys")
+	if _, err := os.Stat(marker); err == nil {
+		return nil
+	}
+	if err := errors.Join(os.MkdirAll(s.Dirs().State, 0o700), os.WriteFile(marker, nil, 0o600)); err != nil {
+		return err
+	}
+	for _, k := range []struct{ name, use string }{{"tavily", "Tavily, for better web search"}, {"brightdata", "Bright Data, for LinkedIn profiles"}} {
+		if s.Keys().Source(k.name) != "" {
+			continue
+		}
+		key, err := a.Secret(ctx, "Optional key for "+k.use+" (Enter to skip):")
+		if err != nil {
+			return err
+		}
+		if key == "" {
+			continue
+		}
+		if err := a.saveKey(s.Keys(), k.name, key); err != nil { // the task does not need it
+			a.Warn(err.Error() + ". `emend config set-key " + k.name + "` tries again.")
+		}
+	}
+	return nil
+}
+
+// keyless reports whether no provider is chosen, or one that needs a key and has none.
+func keyless(settings config.Settings, keys *config.Keys) bool {
+	return settings.Provider != "compatible" && settings.Provider != "script" && keys.Source(settings.Provider) == ""
+}

@@ -1,0 +1,106 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"emend/agent/model"
+	"emend/agent/model/provider"
+	"emend/server/config"
+)
+
+// listingTime bounds the wait for a service's list of models.
+const listingTime = 10 * time.Second
+
+// A ModelOption is one entry of a model picker.
+type ModelOption struct {
+	Provider string   `json:"provider"`
+	Model    string   `json:"model"`
+	Levels   []string `json:"levels"` // of reasoning
+	Window   int      `json:"window"`
+	// Guessed means that neither the catalogue nor the service gave the window.
+	Guessed bool         `json:"guessed,omitempty"`
+	Price   *model.Price `json:"price,omitempty"`
+	// Ready means that the provider has a key, or needs none.
+	Ready bool `json:"ready"`
+}
+
+// ServedWindow is the window to save when the model is chosen, or 0 if the catalogue or a guess does as well.
+func (m ModelOption) ServedWindow() int {
+	if m.Provider != "compatible" || m.Guessed {
+		return 0
+	}
+	return m.Window
+}
+
+// Models lists each provider's models: those that Discover last found, or else the catalogue's, and any other that the
+// settings name. It calls no service.
+func (s *Service) Models() []ModelOption {
+	base := s.Settings()
+	options := []ModelOption{}
+	for _, name := range model.Providers() {
+		s.outsideMu.Lock()
+		models, discovered := s.discovered[name]
+		s.outsideMu.Unlock()
+		if !discovered {
+			for _, info := range model.Catalogue(name) {
+				models = append(models, provider.Listed{Info: info, Sized: true})
+			}
+		}
+		ready := s.usable(base, name)
+		if settings, err := base.For(name); err == nil && ready {
+			own := model.Lookup(name, settings.Model)
+			if own.ID != "" && !slices.ContainsFunc(models, func(m provider.Listed) bool { return m.ID == own.ID }) {
+				own.Window = cmp.Or(settings.ContextWindow, own.Window)
+				models = append([]provider.Listed{{Info: own, Sized: own.Known || settings.ContextWindow > 0}}, models...)
+			}
+		}
+		options = append(options, modelOptions(base, name, ready, models)...)
+	}
+	return options
+}
+
+func modelOptions(settings config.Settings, name string, ready bool, models []provider.Listed) []ModelOption {
+	options := []ModelOption{}
+	for _, m := range models {
+		options = append(options, ModelOption{
+			Provider: name, Model: m.ID, Levels: append([]string{}, m.Levels...), Window: m.Window, Guessed: !m.Sized,
+			Price: model.PriceOf(name, m.ID, settings.Prices), Ready: ready,
+		})
+	}
+	return options
+}
+
+// An Account is a way to a provider's service. An empty BaseURL or Key takes the user's own.
+type Account struct {
+	Provider, BaseURL, Key string
+	// Keyless sends no key at all, as to a server that the user's own is not for.
+	Keyless bool
+}
+
+// Discover asks a provider's service for its models, which Models lists from then on. It needs no trust. The errors
+// that a front end can act on are *KeyError and model.ErrKeyRefused.
+func (s *Service) Discover(ctx context.Context, a Account) ([]ModelOption, error) {
+	settings, err := s.reload()
+	if err == nil {
+		settings, err = settings.For(a.Provider)
+	}
+	if err == nil && a.Key == "" && !a.Keyless {
+		a.Key, err = s.providerKey(settings.Provider)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithTimeout(ctx, listingTime)
+	defer stop()
+	models, err := provider.List(ctx, provider.Config{Provider: settings.Provider, BaseURL: cmp.Or(a.BaseURL, settings.BaseURL), Key: a.Key})
+	if err != nil {
+		return nil, err
+	}
+	s.outsideMu.Lock()
+	defer s.outsideMu.Unlock()
+	s.discovered[settings.Provider] = models
+	return modelOptions(settings, settings.Provider, true, models), nil
+}
