@@ -158,6 +158,9 @@ func (s *Service) Commit(ctx context.Context, c *Commit, trailer bool, output io
 	if trailer && c.Session != "" {
 		trailers = []string{"Emend-Session: " + c.Session}
 	}
+	if coAuthor := s.Settings().CoAuthor; trailer && coAuthor != "" {
+		trailers = append(trailers, "Co-authored-by: "+coAuthor)
+	}
 	id, err := c.Commit(ctx, c.Message, trailers, output)
 	if err != nil || c.Session == "" {
 		return id, err

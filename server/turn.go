@@ -76,6 +76,7 @@ func (s *Service) launch(ctx context.Context, p *place, settings config.Settings
 		defer release()
 		s.name(p, c.Log.ID, task)
 		end := turn.Run(s.life)
+		s.releaseServers(c.Log.ID)
 		p.recording.Lock()
 		defer p.recording.Unlock()
 		if _, err := c.Log.Append(end); err != nil {
