@@ -90,8 +90,8 @@ func (c *connection) mayAccept(s *server.Service, id string, sel workspace.Selec
 		return nil
 	}
 	drafts, err := s.Drafts()
-	if err == nil && len(sel.Hunks) == 0 { // otherwise the hunks name their session
-		id, err = s.Pick(id, true)
+	if err == nil {
+		id, err = s.Owner(id, sel)
 	}
 	for _, d := range drafts {
 		for _, h := range d.Hunks {
@@ -99,7 +99,7 @@ func (c *connection) mayAccept(s *server.Service, id string, sel workspace.Selec
 				slices.ContainsFunc(sel.Hunks, func(prefix string) bool { return strings.HasPrefix(h.ID, prefix) }) ||
 				slices.ContainsFunc(sel.Paths, func(place string) bool { return within(h.Path, place) || within(h.From, place) })
 			at := slices.IndexFunc(lost, func(rel string) bool { return within(rel, h.Path) || within(rel, h.From) })
-			if chosen && at >= 0 && (len(sel.Hunks) > 0 || d.Session == id) {
+			if chosen && at >= 0 && d.Session == id {
 				return lostError{lost[at]}
 			}
 		}

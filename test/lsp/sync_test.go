@@ -67,6 +67,19 @@ func TestAChangeThatCannotBeReadLeavesNoWrongCopy(t *testing.T) {
 	}
 }
 
+func TestAnOlderDraftIsNotAcceptedBeneathATextThatWasLost(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"a.txt": notes, "b.txt": "b\n"})
+	e := drafted(p, fake.Options{Settings: settings(p, append(shout("a.txt"), harness.Edit("b.txt", "b", "B"), "Done.")...)})
+	e.Must("emend/task", fake.Object{"prompt": "now b"}, nil)
+	e.Await("window/showMessage", "to review in b.txt")
+	e.Notify("textDocument/didChange", fake.Object{"textDocument": fake.Object{"uri": e.URI("a.txt")}, "contentChanges": []fake.Object{{}}})
+	e.Await("window/showMessage", `open again: a.txt"`)
+	if err := e.Call("emend/accept", fake.Object{"paths": []string{"a.txt"}}, nil); err == nil || p.Read("a.txt") != notes {
+		t.Errorf("the accept gave %v, and the disk holds %q", err, p.Read("a.txt"))
+	}
+}
+
 func TestNothingIsUndoneBeneathATextThatIsNotUTF8(t *testing.T) {
 	t.Parallel()
 	p := harness.New(t, map[string]string{"a.txt": notes})
