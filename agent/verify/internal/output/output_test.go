@@ -203,3 +203,21 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatAFailureKeepsFromLoading(t *testing.T) {
+	for name, want := range map[string]string{
+		"cargo-build": "src/lib.rs", "go-build": "/broken", "jest-fail": "j/broken.test.js", "vitest-fail": "v/broken.test.mjs",
+		"node-tap": "n/broken.test.js", "pytest-import": "tests/test_import.py", "unittest-import": "tests/test_import.py", "go-fail": "", "tsc": "",
+	} {
+		command, printed := captured(t, name)
+		var got []string
+		for _, f := range output.Parse(command, printed, place).Failures {
+			if hidden := f.Unloaded + f.UnbuiltPackage; hidden != "" {
+				got = append(got, hidden)
+			}
+		}
+		if got = slices.Compact(got); want == "" && got != nil || want != "" && (len(got) != 1 || !strings.HasSuffix(got[0], want)) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}

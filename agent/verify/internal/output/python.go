@@ -74,17 +74,18 @@ func (p *parser) unittest() {
 	var found []Failure
 	for i, line := range p.lines {
 		if m := unittestFailed().FindStringSubmatch(line); m != nil {
-			f := Failure{Name: m[1], Message: "failed"}
+			f, outermost := Failure{Name: m[1], Message: "failed"}, ""
 			for _, detail := range p.block(i, unittestEnd()) {
 				if m := pythonFrame().FindStringSubmatch(detail); m != nil {
 					p.locate(&f, m[1], m[2], "")
+					outermost = cmp.Or(outermost, f.Path)
 				} else if pythonError().MatchString(detail) {
 					f.Message, f.Gist = detail, ""
 				}
 				f.Gist += gist(strings.Trim(detail, "-")) // the last error, and any difference below it
 			}
 			if strings.Contains(f.Name, "_FailedTest") {
-				p.Unbuilt, f.Unloaded = true, p.resolve(strings.ReplaceAll(strings.Fields(f.Name)[0], ".", "/")+".py")
+				p.Unbuilt, f.Unloaded = true, outermost
 			}
 			f.Message = strings.Fields(f.Name)[0] + ": " + f.Message
 			found = append(found, f)
