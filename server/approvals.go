@@ -63,7 +63,7 @@ func (s *Service) scope(p *place, id string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if row.Status == running {
+		if row.Status == StatusRunning {
 			ids = append(ids, one.ID)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-
 	"emend/agent/model"
 	"emend/agent/session"
 	"emend/server"

@@ -17,6 +17,12 @@ import (
 // ErrNoSession means that the workspace has no session, or none with the given id.
 var ErrNoSession = errors.New("no such session")
 
+// The statuses of a Session whose last turn has not ended.
+const (
+	StatusNew     = "new"
+	StatusRunning = "running"
+)
+
 // A Session is one row of the list of conversations.
 type Session struct {
 	ID      string    `json:"id"`
@@ -24,7 +30,7 @@ type Session struct {
 	Created time.Time `json:"created"`
 	Updated time.Time `json:"updated"`
 	Choice
-	// Status is "new", "running", or how its last turn ended.
+	// Status is StatusNew, StatusRunning, or how its last turn ended.
 	Status string `json:"status"`
 	// Holder names the process that is running a turn.
 	Holder  string `json:"holder,omitempty"`
@@ -105,13 +111,13 @@ func (p *place) recorded(one store.Session) (Session, error) {
 	if row, ok := kept.(Session); ok && row.Updated.Equal(one.Updated) && row.Title == one.Title {
 		return row, nil
 	}
-	row := Session{ID: one.ID, Title: one.Title, Created: one.Created.UTC(), Updated: one.Updated.UTC(), Status: "new"}
+	row := Session{ID: one.ID, Title: one.Title, Created: one.Created.UTC(), Updated: one.Updated.UTC(), Status: StatusNew}
 	last, err := p.log(one.ID).Last(session.TurnStarted, session.TurnEnded)
 	if last.End != nil {
 		row.Status = last.End.Status
 		last, err = p.log(one.ID).Last(session.TurnStarted)
 	} else if last.Setup != nil {
-		row.Status = running
+		row.Status = StatusRunning
 	}
 	if err != nil {
 		return row, err
@@ -123,14 +129,12 @@ func (p *place) recorded(one store.Session) (Session, error) {
 	return row, nil
 }
 
-const running = "running"
-
 func (p *place) describe(one store.Session, hasDraft bool) (Session, error) {
 	row, err := p.recorded(one)
 	if err != nil {
 		return row, err
 	}
-	if row.Status == running {
+	if row.Status == StatusRunning {
 		if row.Holder, _ = p.store.Holder(one.ID); row.Holder == "" {
 			row.Status = session.StatusInterrupted
 		}

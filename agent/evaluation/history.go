@@ -2,19 +2,18 @@ package evaluation
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
 
-	_ "modernc.org/sqlite" // the driver
+	"emend/workspace/sqlite"
 )
 
 const maxRecordBytes = 64_000
@@ -63,31 +62,23 @@ func (h *History) SetTask(name string) error {
 
 // transact runs do in one transaction, which excludes every other process.
 func (h *History) transact(do func(*sql.Tx) error) error {
-	if err := os.MkdirAll(filepath.Dir(h.path), 0o700); err != nil {
-		return err
-	}
-	// SQLite would make the file readable by all. Only a new file is opened, as closing one drops this process's locks on it.
-	if file, err := os.OpenFile(h.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		file.Close()
-	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(h.path), "/"), RawQuery: "_txlock=immediate&_pragma=busy_timeout(10000)"}
-	db, err := sql.Open("sqlite", address.String())
+	db, err := sqlite.Open(h.path)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	tx, err := db.Begin()
-	if err == nil {
-		defer func() { _ = tx.Rollback() }() // nothing is left to roll back after a commit
-		_, err = tx.Exec(schema)
-	}
-	if err != nil {
+	usable := false
+	err = sqlite.Transact(context.Background(), db, func(tx *sql.Tx) error {
+		if _, err := tx.Exec(schema); err != nil {
+			return err
+		}
+		usable = true
+		return do(tx)
+	})
+	if !usable {
 		return fmt.Errorf("cannot use %s (delete it to start a new history): %w", h.path, err)
 	}
-	if err := do(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
+	return err
 }
 
 // Save adds a record and prunes older ones. If it cannot, the history stays as it was.

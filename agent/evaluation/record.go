@@ -106,9 +106,7 @@ func Derive(events []session.Event, facts Facts) (Record, bool) {
 	events = events[:last+1]
 	first, setup, end := events[0], events[0].Setup, events[last].End
 	// Redaction comes first, since half a secret is no longer recognised.
-	short := func(s string) string {
-		return text.Line(facts.Redact(s), 200)
-	}
+	short := func(s string) string { return text.Line(facts.Redact(s), 200) }
 	r := Record{
 		ID: fingerprint(first.Session, fmt.Sprint(first.Seq))[:8], Task: "auto-" + fingerprint(first.Text)[:8],
 		Session: first.Session, Time: first.Time, Prompt: short(first.Text), Version: facts.Version,

@@ -16,16 +16,12 @@ func (l *letter) section(title, body string) {
 	}
 }
 
-// fenced quotes data in a fence that nothing inside it can close.
+// fenced quotes data, if there is any.
 func fenced(data string) string {
 	if strings.TrimSpace(data) == "" {
 		return ""
 	}
-	fence := "```"
-	for strings.Contains(data, fence) {
-		fence += fence
-	}
-	return fence + "\n" + strings.TrimRight(data, "\n") + "\n" + fence
+	return text.Fence("", data)
 }
 
 func (w *workflow) brief(plan []step) string {

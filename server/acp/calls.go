@@ -58,7 +58,7 @@ func (t *transcript) showCall(e session.Event) {
 }
 
 func checkCall(id string, c verify.Check) session.Call {
-	return session.Call{ID: id, Title: "Check " + c.Label() + ": " + c.Command, Effect: tools.Command}
+	return session.Call{ID: id, Title: "Check " + c.Label(), Effect: tools.Command}
 }
 
 // start announces a call, under an id of its own, since models reuse theirs.

@@ -172,7 +172,7 @@ func (a *agent) ListSessions(_ context.Context, r sdk.ListSessionsRequest) (sdk.
 			return sdk.ListSessionsResponse{}, explain(err)
 		}
 		for _, s := range all {
-			if s.Status != "new" {
+			if s.Status != server.StatusNew {
 				id := cmp.Or(aliases[s.ID], sdk.SessionId(s.ID))
 				list = append(list, sdk.SessionInfo{SessionId: id, Cwd: cwd, Title: &s.Title, UpdatedAt: new(s.Updated.Format(time.RFC3339))})
 			}

@@ -140,16 +140,7 @@ func (t *transcript) end(end *session.End) {
 
 // fence shows s as it is, in a block that nothing in s can close.
 func fence(language, s string) string {
-	longest, run := 2, 0
-	s = text.Printable(s)
-	for _, c := range s {
-		if run++; c != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	bar := strings.Repeat("`", longest+1)
-	return bar + cmp.Or(language, "text") + "\n" + strings.TrimRight(s, "\n") + "\n" + bar
+	return text.Fence(cmp.Or(language, "text"), text.Printable(s))
 }
 
 func prose(markdown string) sdk.ToolCallContent { return sdk.ToolContent(sdk.TextBlock(markdown)) }

@@ -167,7 +167,7 @@ func look(s *server.Service, last *snapshot, acted bool) (now *snapshot, err err
 	stamp := fnv.New64a()
 	for _, one := range sessions {
 		fmt.Fprintln(stamp, one.ID, one.Title, one.Status, one.Pending)
-		if one.Status == "running" {
+		if one.Status == server.StatusRunning {
 			now.running = append(now.running, one.ID)
 		}
 	}
@@ -176,7 +176,7 @@ func look(s *server.Service, last *snapshot, acted bool) (now *snapshot, err err
 	if len(sessions) > 0 {
 		now.latest = sessions[0]
 	}
-	if acted || now.latest != last.latest && now.latest.Status != "running" {
+	if acted || now.latest != last.latest && now.latest.Status != server.StatusRunning {
 		accepts, err := s.Accepts("")
 		if err != nil {
 			return nil, err

@@ -7,13 +7,14 @@ import (
 	"go.lsp.dev/protocol"
 
 	"emend/workspace"
+	"emend/workspace/text"
 )
 
 func (c *connection) hover(_ context.Context, p *protocol.HoverParams) (*protocol.Hover, error) {
 	const shown = 200
 	d, line := c.document(p.TextDocument.URI), int(p.Position.Line)
 	now, _ := c.wary()
-	kind, block := protocol.MarkupKindMarkdown, fence
+	kind, block := protocol.MarkupKindMarkdown, text.Fence
 	if c.client.plainHovers {
 		kind, block = protocol.MarkupKindPlainText, func(_, content string) string { return content }
 	}
@@ -44,19 +45,6 @@ func (c *connection) hover(_ context.Context, p *protocol.HoverParams) (*protoco
 		return nil, nil
 	}
 	return &protocol.Hover{Contents: &protocol.MarkupContent{Kind: kind, Value: strings.Join(parts, "\n\n")}}, nil
-}
-
-// fence makes a Markdown block that nothing in content can break out of.
-func fence(language, content string) string {
-	longest, run := 2, 0
-	for _, r := range content {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	ticks := strings.Repeat("`", longest+1)
-	return ticks + language + "\n" + content + "\n" + ticks
 }
 
 // inert parts the Markdown links in a message, which VS Code would make clickable, `command:` ones included.

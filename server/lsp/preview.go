@@ -145,7 +145,7 @@ func answerDocument(ctx context.Context, s *server.Service, id string) (string, 
 		}
 	}
 	slices.Reverse(turns)
-	return text.Printable(strings.Join(turns, "")) + "# Report\n\n" + fence("text", strings.TrimSpace(report.String())) + "\n", nil
+	return text.Printable(strings.Join(turns, "")) + "# Report\n\n" + text.Fence("text", strings.TrimSpace(report.String())) + "\n", nil
 }
 
 func questionDocument(s *server.Service, id string) (string, error) {

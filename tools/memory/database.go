@@ -6,15 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 
-	_ "modernc.org/sqlite" // the driver
+	"emend/workspace/sqlite"
 )
 
 const maxFacts = 2000
@@ -54,24 +52,12 @@ func (d *database) open(ctx context.Context) (*sql.DB, error) {
 }
 
 func connect(ctx context.Context, path string) (*sql.DB, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	// SQLite would make the file readable by all. O_EXCL matters: closing an existing file drops this process's locks on it.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		file.Close()
-	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_txlock=immediate&_pragma=busy_timeout(15000)&_pragma=secure_delete(1)"}
-	db, err := sql.Open("sqlite", address.String())
+	db, err := sqlite.Open(path, "secure_delete(1)")
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	err = transact(ctx, db, func(tx *sql.Tx) error {
+	err = sqlite.Transact(ctx, db, func(tx *sql.Tx) error {
 		var version int
 		if err := tx.QueryRow("PRAGMA user_version").Scan(&version); err != nil || version == 1 {
 			return err
@@ -87,18 +73,6 @@ func connect(ctx context.Context, path string) (*sql.DB, error) {
 		return nil, err
 	}
 	return db, nil
-}
-
-func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if err := work(tx); err != nil {
-		_ = tx.Rollback()
-		return err
-	}
-	return tx.Commit()
 }
 
 func (d *database) close() error {
@@ -136,7 +110,7 @@ func (a account) add(ctx context.Context, text, project string) (Fact, error) {
 		return Fact{}, err
 	}
 	fact, created := Fact{Text: text, Project: project}, time.Now().Unix()
-	err = transact(ctx, db, func(tx *sql.Tx) error {
+	err = sqlite.Transact(ctx, db, func(tx *sql.Tx) error {
 		err := tx.QueryRow("SELECT id, created FROM facts WHERE user = ? AND project = ? AND text = ?", a.user, project, text).Scan(&fact.ID, &created)
 		if errors.Is(err, sql.ErrNoRows) {
 			err = tx.QueryRow(`INSERT INTO facts (user, project, text, created)

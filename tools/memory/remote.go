@@ -46,7 +46,7 @@ func Verify(ctx context.Context, address, token string) (user string, err error)
 	if err != nil {
 		return "", err
 	}
-	return headline(text.Printable(strings.Trim(string(got.UserID), `"`))), nil
+	return headline(strings.Trim(string(got.UserID), `"`)), nil
 }
 
 type remote struct {
@@ -107,7 +107,7 @@ func (r remote) post(ctx context.Context, route string, body map[string]string) 
 	}
 	defer resp.Body.Close()
 	decodeErr := json.NewDecoder(io.LimitReader(resp.Body, 128<<20)).Decode(&got)
-	said := headline(text.Printable(strings.ReplaceAll(cmp.Or(got.Message, got.Error, "no reason given"), token, "[REDACTED]")))
+	said := headline(strings.ReplaceAll(cmp.Or(got.Message, got.Error, "no reason given"), token, "[REDACTED]"))
 	switch status := resp.StatusCode; {
 	case status == http.StatusUnauthorized:
 		return got, ErrUnauthorized
@@ -185,7 +185,7 @@ func decodeFacts(data json.RawMessage) []Fact {
 			_ = json.Unmarshal(item, &f) // fields of another type stay empty
 			f.Text = cmp.Or(f.Text, string(item))
 		}
-		f.ID, f.Project, f.Text = headline(text.Printable(f.ID)), "", text.Printable(f.Text)
+		f.ID, f.Project, f.Text = headline(f.ID), "", text.Printable(f.Text)
 		if rest, ok := strings.CutPrefix(f.Text, labelStart); ok {
 			if project, fact, ok := strings.Cut(rest, labelEnd); ok {
 				f.Project, f.Text = project, fact

@@ -62,3 +62,16 @@ func Count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// Fence quotes s in a Markdown code block that nothing in s can close.
+func Fence(language, s string) string {
+	longest, run := 2, 0
+	for _, r := range s {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	bar := strings.Repeat("`", longest+1)
+	return bar + language + "\n" + strings.TrimRight(s, "\n") + "\n" + bar
+}

@@ -31,3 +31,11 @@ func TestCount(t *testing.T) {
 		}
 	}
 }
+
+func TestFence(t *testing.T) {
+	for in, want := range map[string]string{"a `b`\n": "```sh\na `b`\n```", "````\na": "`````sh\n````\na\n`````"} {
+		if got := text.Fence("sh", in); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package lsp
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.lsp.dev/protocol"
+
+	"emend/server"
+	"emend/workspace/text"
+)
+
+// fixes offers a quick fix for each failed check and each diagnostic on these lines.
+func (m *menu) fixes(diagnostics []protocol.Diagnostic) {
+	const most = 5
+	add := func(message string, p taskParams) {
+		p.Prompt = "Fix this problem: " + text.Line(message, 200)
+		m.add(protocol.CodeActionKindQuickFix, "Fix with Emend: "+text.Line(message, 80), "emend.fix", p)
+	}
+	// A failed check is mended in its own session, where the draft that it failed on is.
+	for _, f := range m.now.failures() {
+		if f.Path != m.doc.rel {
+			continue
+		}
+		if d := m.failureDiagnostic(f, m.doc); m.first <= int(d.Range.Start.Line) && int(d.Range.Start.Line) <= m.last {
+			add(f.message(), taskParams{Task: server.Task{Session: f.session}, Context: []attachment{
+				{Attachment: server.Attachment{Kind: "diagnostic", Path: f.Path, StartLine: f.Line, EndLine: f.Line, Text: f.message()}},
+			}})
+			m.actions[len(m.actions)-1].Diagnostics = []protocol.Diagnostic{d}
+		}
+	}
+	var all taskParams
+	for _, d := range diagnostics {
+		if origin, _ := d.Source.Get(); origin == source {
+			continue
+		}
+		one := attachment{Attachment: server.Attachment{
+			Kind: "diagnostic", Path: m.doc.rel, StartLine: int(d.Range.Start.Line) + 1, EndLine: int(d.Range.End.Line) + 1, Text: wording(d),
+		}}
+		if all.Context = append(all.Context, one); len(all.Context) <= most {
+			add(one.Text, taskParams{Context: []attachment{one}})
+			m.actions[len(m.actions)-1].Diagnostics = []protocol.Diagnostic{d}
+		}
+	}
+	if n := len(all.Context); n > 1 {
+		all.Prompt = fmt.Sprintf("Fix these %d problems in %s.", n, m.doc.rel)
+		m.add(protocol.CodeActionKindQuickFix, fmt.Sprintf("Fix with Emend: all %d problems here", n), "emend.fix", all)
+	}
+}
+
+// blindFix stands in where Neovim tells a server only of that server's own diagnostics.
+func (m *menu) blindFix(diagnostics []protocol.Diagnostic) {
+	if !m.client.is("neovim") || m.doc.rel == "" || len(diagnostics) > 0 || slices.ContainsFunc(m.actions, func(a protocol.CodeAction) bool { return a.Command.Command == "emend.fix" }) {
+		return
+	}
+	m.add("", "Fix with Emend: find the problem on this line", "emend.fix", taskParams{
+		Task: server.Task{Prompt: fmt.Sprintf("Find and fix the problem on line %d of %s.", m.first+1, m.doc.rel)},
+		Context: []attachment{{Attachment: server.Attachment{
+			Kind: "diagnostic", Path: m.doc.rel, StartLine: m.first + 1, EndLine: m.last + 1, Text: "The user sees a problem here. The editor did not pass on its message.",
+		}}},
+	})
+}
+
+// tasks offers the `emend:` comments on these lines or, failing those, a few standard tasks for a selection.
+func (m *menu) tasks(span protocol.Range) {
+	rules := m.client.rules
+	from, to := rules.Offsets(m.doc.text, protocol.Range{Start: protocol.Position{Line: uint32(m.first)}, End: protocol.Position{Line: uint32(m.last) + 1}})
+	comments := m.comments(m.doc.text[from:to], m.first)
+	for _, t := range comments[:min(3, len(comments))] {
+		m.comment(t)
+	}
+	if len(comments) > 0 || span.Start == span.End {
+		return
+	}
+	// Helix's cursor is a selection of one character.
+	if from, to = rules.Offsets(m.doc.text, span); utf8.RuneCountInString(strings.TrimSpace(m.doc.text[from:to])) < 2 {
+		return
+	}
+	selection := []attachment{{Attachment: server.Attachment{Kind: "selection", Path: m.doc.rel, StartLine: m.first + 1, EndLine: m.last + 1}}}
+	for _, task := range [][2]string{
+		{"fix the selection", "Find and fix the bugs in the selected code, and finish whatever in it is left to do."},
+		{"simplify the selection", "Simplify the selected code without changing what it does."},
+		{"write tests for the selection", "Write tests for the selected code, in the way that this project writes them."},
+		{"explain the selection", "Explain the selected code. Change nothing."},
+	} {
+		m.add(protocol.CodeActionKindRefactorRewrite, "Emend: "+task[0], "emend.run", taskParams{Task: server.Task{Prompt: task[1]}, Context: selection})
+	}
+}
+
+func (m *menu) comment(t comment) {
+	quoted := `"` + text.Line(t.task, 60) + `"`
+	task := t.params(m.doc.rel, m.first+1, m.last+1)
+	m.quick("run "+quoted, "emend.run", task)
+	task.Mode = "plan"
+	m.quick("plan "+quoted, "emend.run", task)
+	latest := m.now.latest
+	switch {
+	case latest.Status == server.StatusRunning:
+		m.quick("tell the running task "+quoted, "emend.steer", steerParams{Session: latest.ID, Text: t.task})
+	case latest.ID != "":
+		line := func(n int) int { return m.now.viewLine(latest.ID, m.doc.rel, n+1) }
+		t.line = line(t.line) - 1
+		task = t.params(m.doc.rel, line(m.first), line(m.last))
+		task.Session = latest.ID
+		m.quick(fmt.Sprintf(`continue "%s" with %s`, text.Line(latest.Title, 40), quoted), "emend.run", task)
+	}
+}
