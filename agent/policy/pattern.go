@@ -82,17 +82,24 @@ func describes(pattern, words []word) bool {
 func align(pattern, words []word, same func(p, w word) bool) bool {
 	reached := make([]bool, len(words)+1) // reached[i]: the pattern so far accounts for words[:i]
 	reached[0] = true
+	low, high := 0, 0 // nothing outside them is reached, so a pattern with no * takes one pass
 	for _, p := range pattern {
 		if p.text == anyText {
-			for i := range words {
+			for i := low; i < len(words); i++ {
 				reached[i+1] = reached[i+1] || reached[i]
 			}
+			high = len(words)
 			continue
 		}
-		for i := len(words); i > 0; i-- {
+		if low == len(words) {
+			return false
+		}
+		high = min(high+1, len(words))
+		for i := high; i > low; i-- {
 			reached[i] = reached[i-1] && same(p, words[i-1])
 		}
-		reached[0] = false
+		reached[low] = false
+		low++
 	}
 	return reached[len(words)]
 }

@@ -50,6 +50,7 @@ type invocable struct {
 // invocables may repeat a name, and the first of them counts.
 func (p *Project) invocables() (all []invocable) {
 	var own []invocable
+	room := maxKind
 	for _, s := range p.skills() {
 		inv := invocable{s.Command, func(args string) string { return "Follow this skill now.\n" + p.present(s, s.fill(args)) }}
 		if s.forUser && s.dir.within != "" {
@@ -66,7 +67,7 @@ func (p *Project) invocables() (all []invocable) {
 			if path.Ext(rel) != ".md" {
 				continue
 			}
-			if content, ok := p.read(folder.join(rel)); ok {
+			if content, ok := p.readWithin(&room, "commands", folder.join(rel)); ok {
 				all = append(all, command(strings.NewReplacer("/", ":", " ", "-").Replace(strings.TrimSuffix(rel, ".md")), content))
 			}
 		}
@@ -128,8 +129,12 @@ func (t template) fill(args string) string {
 	if slices.Contains(variable().FindAllString(t.body, -1), "$0") {
 		first = 0
 	}
-	whole, used := false, 0
-	out := variable().ReplaceAllStringFunc(t.body, func(v string) string {
+	whole, used, added := false, 0, 0
+	out := variable().ReplaceAllStringFunc(t.body, func(v string) (value string) {
+		if added > 2*maxFile { // the prompt is far too long already, and will be refused
+			return v
+		}
+		defer func() { added += len(value) }()
 		escaped := v[0] == '\\'
 		name := strings.TrimLeft(v, `\$`)
 		i := slices.Index(t.names, name)
@@ -164,6 +169,9 @@ func (t template) fill(args string) string {
 // requestCommands turns !`command` and a ```! block, which other agents run while expanding, into a request that
 // passes the gate.
 func requestCommands(body string) string {
+	if !strings.Contains(body, "!`") && !strings.Contains(body, "`!") {
+		return body
+	}
 	body = blockCommand().ReplaceAllString(body, "${1}(run these to get this)\n${1}```sh")
 	return inlineCommand().ReplaceAllString(body, "${1}(run $2 to get this)")
 }

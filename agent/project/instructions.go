@@ -107,6 +107,7 @@ type rule struct {
 }
 
 func (p *Project) findRules() (rules []rule) {
+	room := maxKind
 	dirs := []place{p.root().join(".claude", "rules")}
 	if p.o.Home != "" {
 		dirs = slices.Insert(dirs, 0, place{path: p.o.Home}.join(".claude", "rules"))
@@ -116,7 +117,7 @@ func (p *Project) findRules() (rules []rule) {
 			if path.Ext(rel) != ".md" {
 				continue
 			}
-			if content, ok := p.read(dir.join(rel)); ok {
+			if content, ok := p.readWithin(&room, "rules", dir.join(rel)); ok {
 				h, body := splitHeader(content)
 				rules = append(rules, rule{dir.join(rel), h.list("paths"), body})
 			}

@@ -20,6 +20,8 @@ import (
 const (
 	// maxFile is the size of the largest file that is read.
 	maxFile = 1 << 20
+	// maxKind bounds the text of all rules together, and likewise of commands and of skills.
+	maxKind = 16 << 20
 	// maxListed and maxDepth bound the listing of a folder of commands, rules or a skill's files.
 	maxListed, maxDepth = 500, 4
 )
@@ -144,6 +146,17 @@ func (p *Project) read(at place) (string, bool) {
 	content, err := p.load(at)
 	p.skip(at, err)
 	return content, err == nil
+}
+
+// readWithin is read for one of many files of a kind, which share the room that is left.
+func (p *Project) readWithin(room *int, kind string, at place) (string, bool) {
+	if *room <= 0 {
+		p.warn("some %s were not loaded: together they are over the limit of %d MB", kind, maxKind>>20)
+		return "", false
+	}
+	content, ok := p.read(at)
+	*room -= len(content)
+	return content, ok
 }
 
 func (p *Project) skip(at place, why error) {

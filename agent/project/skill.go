@@ -34,10 +34,11 @@ type skill struct {
 }
 
 func (p *Project) findSkills() (skills []skill) {
+	room := maxKind
 	for _, folder := range p.folders("skills", ".agents", ".claude") {
 		for _, name := range p.entries(folder) {
 			dir := folder.join(name)
-			content, ok := p.read(dir.join("SKILL.md"))
+			content, ok := p.readWithin(&room, "skills", dir.join("SKILL.md"))
 			if !ok {
 				continue
 			}

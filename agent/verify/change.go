@@ -15,6 +15,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"emend/workspace"
+	"emend/workspace"
 	"emend/workspace/search"
 	"emend/workspace/text"
 )
@@ -25,7 +26,7 @@ type tree struct {
 	overlay search.Overlay
 }
 
-// entry returns a regular file. It follows no link out of the workspace.
+// entry returns a regular file, or the start of one that is too large to draft. It follows no link out of the workspace.
 func (t tree) entry(rel string) search.Entry {
 	if e, ok := t.overlay[rel]; ok {
 		return e
@@ -40,7 +41,7 @@ func (t tree) entry(rel string) search.Entry {
 		return absent
 	}
 	defer f.Close()
-	data, err := io.ReadAll(f)
+	data, err := io.ReadAll(io.LimitReader(f, workspace.MaxFileSize))
 	return search.Entry{Data: data, Mode: info.Mode().Perm(), Deleted: err != nil}
 }
 

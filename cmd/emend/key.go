@@ -100,14 +100,16 @@ var errNoKeyGiven = errors.New("no key was given; type it at a terminal, or pipe
 
 // readSecret takes a key from stdin if that is a pipe or a file, and otherwise has it typed hidden.
 func (a *app) readSecret(ctx context.Context, prompt string) (secret string, err error) {
-	const limit = 64 << 10
+	const limit = 16 << 10
 	if a.Piped() {
 		secret, err = a.Input(ctx, limit, 0)
 	} else if a.Attended() {
 		secret, err = a.Secret(ctx, prompt)
 	}
-	if secret = strings.TrimSpace(secret); err == nil && (secret == "" || len(secret) > limit) {
+	if secret = strings.TrimSpace(secret); err == nil && secret == "" {
 		err = errNoKeyGiven
+	} else if len(secret) > limit {
+		err = errors.New("that is over the limit of 16 kB for a key; pipe the key in by itself")
 	}
 	return secret, err
 }

@@ -32,6 +32,8 @@ const (
 	maxMessage       = 32 << 20
 )
 
+var errTooLong = errors.New("it sent a message of over 32 MB")
+
 // A connection is a session and what carries it.
 type connection struct {
 	session *sdk.ClientSession
@@ -135,7 +137,7 @@ func messages(stdout io.Reader) io.ReadCloser {
 			}
 		}
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			w.CloseWithError(errors.New("it sent a message of over 32 MB"))
+			w.CloseWithError(errTooLong)
 		}
 		w.Close()
 	}()
@@ -206,6 +208,14 @@ func (c *carrier) RoundTrip(req *http.Request) (*http.Response, error) {
 type body struct {
 	io.ReadCloser
 	done func()
+}
+
+func (b body) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		err = errTooLong
+	}
+	return n, err
 }
 
 func (b body) Close() error {

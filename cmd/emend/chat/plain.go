@@ -76,24 +76,26 @@ func runPlain(ctx context.Context, s *server.Service, o Options) error {
 func readLines(ctx context.Context, in io.Reader, lines chan<- string) error {
 	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	scanner.Buffer(nil, server.MaxPrompt+2)
-	for message, more := "", true; more; {
+	var message strings.Builder
+	for more := true; more; {
 		more = scanner.Scan()
 		start, continued := strings.CutSuffix(scanner.Text(), `\`)
-		if message += start; continued {
-			message += "\n"
+		message.WriteString(start)
+		if message.Len() > server.MaxPrompt || errors.Is(scanner.Err(), bufio.ErrTooLong) {
+			return errors.New("a line of input is over the limit of 1 MB; put the text in a file, and name the file in the task")
+		}
+		if continued {
+			message.WriteByte('\n')
 			continue
 		}
-		if more || message != "" {
+		if more || message.Len() > 0 {
 			select {
-			case lines <- message:
+			case lines <- message.String():
 			case <-ctx.Done():
 				return nil
 			}
 		}
-		message = ""
-	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return errors.New("a line of input is over the limit of 1 MB; put the text in a file, and name the file in the task")
+		message.Reset()
 	}
 	return scanner.Err()
 }

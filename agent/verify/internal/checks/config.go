@@ -55,6 +55,9 @@ type entry struct {
 }
 
 func parse(file, source string, limit int) ([]Check, error) {
+	if len(source) > 1<<20 {
+		return nil, errors.New("it is over the limit of 1 MB")
+	}
 	config := struct {
 		Schema  string   `json:"$schema"`
 		Version int      `json:"version"`

@@ -140,11 +140,13 @@ func (c *Console) edit(ctx context.Context, prompt string, read func(*term.Termi
 // PipedLine reads a line of answers that come through stdin.
 func (c *Console) PipedLine(ctx context.Context) (string, error) {
 	if c.piped == nil {
-		c.piped = bufio.NewReader(os.Stdin)
+		c.piped = bufio.NewReaderSize(os.Stdin, 64<<10)
 	}
-	line, err := await(ctx, func() (string, error) { return c.piped.ReadString('\n') })
-	if line != "" {
+	line, err := await(ctx, func() ([]byte, error) { return c.piped.ReadSlice('\n') })
+	if errors.Is(err, bufio.ErrBufferFull) {
+		return "", errors.New("a line on stdin is over the limit of 64 kB for an answer; give one answer on each line")
+	} else if len(line) > 0 {
 		err = nil
 	}
-	return strings.TrimSpace(line), err
+	return strings.TrimSpace(string(line)), err
 }
