@@ -15,7 +15,6 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"emend/workspace"
-	"emend/workspace"
 	"emend/workspace/search"
 	"emend/workspace/text"
 )
