@@ -46,13 +46,13 @@ func (h *History) baselineCommand(argument string) (string, error) {
 	case "":
 		return "", errors.New("give the id of a run to protect, or `clear`")
 	case "clear":
-		task, err := h.ClearBaseline(strings.TrimSpace(task))
+		task, err := h.clearBaseline(strings.TrimSpace(task))
 		if err != nil {
 			return "", err
 		}
 		return "The task " + task + " has no baseline now.", nil
 	}
-	task, err := h.SetBaseline(argument)
+	task, err := h.setBaseline(argument)
 	if err != nil {
 		return "", err
 	}
@@ -60,7 +60,7 @@ func (h *History) baselineCommand(argument string) (string, error) {
 }
 
 func (h *History) retentionCommand(argument string) (string, error) {
-	keep, err := h.Retention()
+	keep, err := h.retention()
 	if err != nil {
 		return "", err
 	}
@@ -72,7 +72,7 @@ func (h *History) retentionCommand(argument string) (string, error) {
 		if badRuns != nil || badSize != nil {
 			return "", fmt.Errorf("%q is not RUNS or RUNS:MIB, such as 10:20", argument)
 		}
-		if err := h.SetRetention(keep); err != nil {
+		if err := h.setRetention(keep); err != nil {
 			return "", err
 		}
 	}

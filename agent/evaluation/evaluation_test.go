@@ -171,7 +171,7 @@ func TestTheSizeBudgetPrunesAcrossTasksAndNeverBaselines(t *testing.T) {
 		t.Fatalf("kept %d", len(entries))
 	}
 	for _, e := range entries {
-		must(h.SetBaseline(e.ID))
+		must(h.Command("evaluation-baseline", e.ID))
 	}
 	if err := h.Save(large(99)); err == nil || !strings.Contains(err.Error(), "baselines fill") || len(must(h.List(""))) != 17 {
 		t.Errorf("got %v", err)

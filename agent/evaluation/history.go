@@ -92,7 +92,7 @@ func (h *History) Save(r Record) error {
 		return fmt.Errorf("the evaluation record is %d bytes, and the limit is %d", len(data), maxRecordBytes)
 	}
 	return h.transact(func(tx *sql.Tx) error {
-		keep, err := retention(tx)
+		keep, err := readRetention(tx)
 		if err != nil {
 			return err
 		}
@@ -167,8 +167,8 @@ func (h *History) List(task string) ([]Entry, error) {
 	return entries, err
 }
 
-// SetBaseline protects a run from pruning, makes it the one that its task's runs are compared with, and returns the task.
-func (h *History) SetBaseline(id string) (task string, err error) {
+// setBaseline protects a run from pruning, makes it the one that its task's runs are compared with, and returns the task.
+func (h *History) setBaseline(id string) (task string, err error) {
 	err = h.transact(func(tx *sql.Tx) error {
 		err := tx.QueryRow(`SELECT task FROM runs WHERE id = ?`, id).Scan(&task)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -182,9 +182,9 @@ func (h *History) SetBaseline(id string) (task string, err error) {
 	return task, err
 }
 
-// ClearBaseline takes the protection from a task's baseline, and returns the task. For "" that is the current task, or
+// clearBaseline takes the protection from a task's baseline, and returns the task. For "" that is the current task, or
 // else the task of the newest run.
-func (h *History) ClearBaseline(task string) (string, error) {
+func (h *History) clearBaseline(task string) (string, error) {
 	task = cmp.Or(task, h.Task())
 	err := h.transact(func(tx *sql.Tx) error {
 		err := tx.QueryRow(`UPDATE runs SET baseline = 0 WHERE baseline
@@ -197,31 +197,31 @@ func (h *History) ClearBaseline(task string) (string, error) {
 	return task, err
 }
 
-// Retention is how much is kept: recent runs for each task, besides its baseline, and mebibytes in all.
-type Retention struct {
-	Runs int `json:"runs"`
-	MiB  int `json:"mib"`
+// A retention is how much is kept: recent runs for each task, besides its baseline, and mebibytes in all.
+type retention struct {
+	Runs int
+	MiB  int
 }
 
-func retention(tx *sql.Tx) (Retention, error) {
-	r := Retention{Runs: 5, MiB: 20}
+func readRetention(tx *sql.Tx) (retention, error) {
+	r := retention{Runs: 5, MiB: 20}
 	if err := tx.QueryRow(`SELECT runs, mib FROM retention`).Scan(&r.Runs, &r.MiB); !errors.Is(err, sql.ErrNoRows) {
 		return r, err
 	}
 	return r, nil
 }
 
-// Retention returns the limits in force.
-func (h *History) Retention() (r Retention, err error) {
+// retention returns the limits in force.
+func (h *History) retention() (r retention, err error) {
 	err = h.transact(func(tx *sql.Tx) error {
-		r, err = retention(tx)
+		r, err = readRetention(tx)
 		return err
 	})
 	return r, err
 }
 
-// SetRetention changes the limits, which the next Save applies.
-func (h *History) SetRetention(r Retention) error {
+// setRetention changes the limits, which the next Save applies.
+func (h *History) setRetention(r retention) error {
 	if r.Runs < 5 || r.Runs > 10 || r.MiB < 1 || r.MiB > 1024 {
 		return fmt.Errorf("cannot keep %d runs a task in %d MiB: give 5 to 10 runs, and 1 to 1024 MiB", r.Runs, r.MiB)
 	}
