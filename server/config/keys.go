@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"emend/workspace/jsonfile"
 )
 
 const defaultProvider = "gemini"
@@ -134,7 +136,7 @@ func keyName(name string) (string, error) {
 
 func (k *Keys) saved(name string) (savedKey, error) {
 	var index keyIndex
-	err := readJSON(k.indexPath(), &index)
+	err := jsonfile.Read(k.indexPath(), &index)
 	return index[name], err
 }
 
@@ -207,7 +209,7 @@ func (k *Keys) Set(name, value string) (source string, err error) {
 		return "", err
 	}
 	k.note(value)
-	err = update(k.indexPath(), func(index *keyIndex) (err error) {
+	err = jsonfile.Update(k.indexPath(), func(index *keyIndex) (err error) {
 		saved := savedKey{Account: k.account(name)}
 		if source = InKeyring; k.toKeyring(saved.Account, value) != nil {
 			source = InFile
@@ -232,7 +234,7 @@ func (k *Keys) Remove(name string) error {
 		return err
 	}
 	var leftover error
-	err = update(k.indexPath(), func(index *keyIndex) error {
+	err = jsonfile.Update(k.indexPath(), func(index *keyIndex) error {
 		if account := (*index)[name].Account; account != "" {
 			if err := k.dropFromKeyring(account); err != nil {
 				leftover = fmt.Errorf("the %s key is no longer used, but it is still in the keyring (%w); delete the entry %q of the service %q there", name, err, account, keyringService)

@@ -12,6 +12,7 @@ import (
 
 	"emend/agent/model"
 	"emend/agent/policy"
+	"emend/workspace/jsonfile"
 )
 
 // Overrides are settings for one run, by name, from flags or an editor. A value is text, decoded JSON, or of the
@@ -254,7 +255,7 @@ func unsaved(s *setting) error {
 // fileLayers reads a settings file: its top level, then each entry of "providers".
 func fileLayers(path string) ([]layer, error) {
 	var raw map[string]any
-	if err := readJSON(path, &raw); err != nil || raw == nil {
+	if err := jsonfile.Read(path, &raw); err != nil || raw == nil {
 		return nil, err
 	}
 	entries, ok := raw["providers"].(map[string]any)

@@ -8,6 +8,7 @@ import (
 
 	"emend/agent/model"
 	"emend/agent/policy"
+	"emend/workspace/jsonfile"
 )
 
 // Set saves a setting in the user's file or, if root is not "", in the user's file for that workspace. A list takes
@@ -177,7 +178,7 @@ func (f file) entry(provider string) file {
 }
 
 func edit(d Dirs, root string, change func(file) error) error {
-	return update(d.File(root), func(f *file) error {
+	return jsonfile.Update(d.File(root), func(f *file) error {
 		if *f == nil {
 			*f = file{}
 		}

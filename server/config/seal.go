@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"emend/workspace/jsonfile"
 )
 
 // sealingVariables let the user supply the key that encrypts the others.
@@ -28,7 +30,7 @@ func (k *Keys) seal(name, value string) (savedKey, error) {
 		if err := os.MkdirAll(k.dirs.State, 0o700); err != nil {
 			return savedKey{}, err
 		}
-		if err := replace(k.sealingPath(), base64.StdEncoding.AppendEncode(nil, key)); err != nil {
+		if err := jsonfile.Replace(k.sealingPath(), base64.StdEncoding.AppendEncode(nil, key)); err != nil {
 			return savedKey{}, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"emend/agent/model"
 	"emend/agent/policy"
+	"emend/workspace/jsonfile"
 )
 
 // stored returns a value as a file holds it, which parse reads back.
@@ -63,7 +64,7 @@ func (s Settings) Get(name string) (string, error) {
 	if text, ok := value.(string); ok {
 		return text, nil
 	}
-	data, err := encode(value, "")
+	data, err := jsonfile.Encode(value, "")
 	return strings.TrimSpace(string(data)), err
 }
 

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"emend/workspace/jsonfile"
 )
 
 // A TrustedFolder is a workspace that the user let Emend read.
@@ -36,7 +38,7 @@ func (d Dirs) readTrust(root string) (string, trustFile, error) {
 	var f trustFile
 	root, err := d.outside(root)
 	if err == nil {
-		err = readJSON(d.trustPath(), &f)
+		err = jsonfile.Read(d.trustPath(), &f)
 	}
 	return root, f, err
 }
@@ -76,7 +78,7 @@ func (d Dirs) Revoke(root string) error {
 // TrustedFolders lists the trusted folders by path.
 func (d Dirs) TrustedFolders() ([]TrustedFolder, error) {
 	var f trustFile
-	if err := readJSON(d.trustPath(), &f); err != nil {
+	if err := jsonfile.Read(d.trustPath(), &f); err != nil {
 		return nil, err
 	}
 	folders := []TrustedFolder{}
@@ -124,7 +126,7 @@ type auditEntry struct {
 
 // record logs a change before it takes effect, so that no trust exists without its line.
 func (d Dirs) record(entry auditEntry, change func(*trustFile, time.Time) error) error {
-	return update(d.trustPath(), func(f *trustFile) error {
+	return jsonfile.Update(d.trustPath(), func(f *trustFile) error {
 		if f.Folders == nil {
 			f.Folders = map[string]time.Time{}
 		}
@@ -136,7 +138,7 @@ func (d Dirs) record(entry auditEntry, change func(*trustFile, time.Time) error)
 		if err := change(f, entry.Time); err != nil {
 			return err
 		}
-		line, err := encode(entry, "")
+		line, err := jsonfile.Encode(entry, "")
 		if err != nil {
 			return err
 		}
@@ -144,6 +146,7 @@ func (d Dirs) record(entry auditEntry, change func(*trustFile, time.Time) error)
 		if err != nil {
 			return fmt.Errorf("nothing was changed, since the audit trail cannot be written: %w", err)
 		}
-		return writeAndClose(log, line)
+		_, err = log.Write(line)
+		return errors.Join(err, log.Sync(), log.Close())
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"emend/agent/policy"
+	"emend/workspace/jsonfile"
 	"emend/workspace/text"
 )
 
@@ -38,7 +39,7 @@ func LoadWorkspace(root string) (Narrowing, error) {
 		return Narrowing{}, fmt.Errorf("%s: %w", workspaceFile, err)
 	}
 	var raw map[string]any
-	if err := decode(workspaceFile, content, &raw); err != nil {
+	if err := jsonfile.Decode(workspaceFile, content, &raw); err != nil {
 		return Narrowing{}, err
 	}
 	delete(raw, "$schema")

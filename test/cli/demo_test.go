@@ -52,7 +52,7 @@ func TestTheDemoAcceptsNothingThatDidNotPass(t *testing.T) {
 	p.Setenv("TMPDIR=" + filepath.Dir(p.Dir))
 	r := p.Run("demo", "--guard", "local", "--script", p.Script("I fixed it.")).Want(4, "uses your model", "nothing is accepted")
 	lacks(t, r.Stderr, "The tests pass")
-	r = p.Run("demo", "--scripted", "--max-steps", "1").Want(2, "run the demo again with a higher --max-steps")
+	r = p.Run("demo", "--scripted", "--max-steps", "1").Want(4, "run the demo again with a higher --max-steps")
 	lacks(t, r.Stderr, "continue the session", "--resume")
 	p.Run("demo", "--provider", "openai").Want(1, "no API key for openai")
 }

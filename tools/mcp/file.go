@@ -1,21 +1,16 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
-
-	"emend/workspace/text"
+	"emend/workspace/jsonfile"
 )
 
 // A file keeps what it does not understand, so that changing one server loses nothing.
@@ -23,30 +18,21 @@ type file struct {
 	top, servers map[string]json.RawMessage
 }
 
-func readFile(path string) (file, error) {
-	var f file
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return f, nil
-	} else if err == nil && (!info.Mode().IsRegular() || info.Size() > 1<<20) {
-		return f, fmt.Errorf("%s is not a regular file of at most 1 MB", path)
+func parseFile(path string, raw json.RawMessage) (f file, err error) {
+	if raw != nil && json.Unmarshal(raw, &f.top) != nil || f.top["mcpServers"] != nil && json.Unmarshal(f.top["mcpServers"], &f.servers) != nil {
+		err = fmt.Errorf(`%s must look like {"mcpServers": {"name": {"command": "…"}}}`, path)
 	}
-	content, err := text.ReadFile(path)
-	if err != nil || strings.TrimSpace(content) == "" {
-		return f, err
-	}
-	var syntax *json.SyntaxError
-	if err := json.Unmarshal([]byte(content), &f.top); errors.As(err, &syntax) {
-		return f, fmt.Errorf("%s:%d: not valid JSON: %w", path, 1+strings.Count(content[:syntax.Offset], "\n"), err)
-	} else if err != nil || f.top["mcpServers"] != nil && json.Unmarshal(f.top["mcpServers"], &f.servers) != nil {
-		return f, fmt.Errorf(`%s must look like {"mcpServers": {"name": {"command": "…"}}}`, path)
-	}
-	return f, nil
+	return f, err
 }
 
 // Load reads an mcpServers file, which need not exist, and sorts its servers by name. A bad entry costs only itself:
 // the others are returned together with the error.
 func Load(path string) ([]Config, error) {
-	f, err := readFile(path)
+	var raw json.RawMessage
+	if err := jsonfile.Read(path, &raw); err != nil {
+		return nil, err
+	}
+	f, err := parseFile(path, raw)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +86,7 @@ func Add(path string, c Config) error {
 		if servers[c.Name] != nil {
 			return fmt.Errorf("there already is an MCP server named %q: remove it first", c.Name)
 		}
-		servers[c.Name], err = encode(c)
+		servers[c.Name], err = jsonfile.Encode(c, "")
 		return err
 	})
 }
@@ -117,45 +103,21 @@ func Remove(path, name string) error {
 }
 
 func update(path string, change func(servers map[string]json.RawMessage) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	return jsonfile.Update(path, func(raw *json.RawMessage) error {
+		f, err := parseFile(path, *raw)
+		if err != nil {
+			return err
+		}
+		top, servers := map[string]any{}, map[string]json.RawMessage{}
+		maps.Copy(servers, f.servers)
+		if err := change(servers); err != nil {
+			return err
+		}
+		for key, value := range f.top {
+			top[key] = value
+		}
+		top["mcpServers"] = servers
+		*raw, err = jsonfile.Encode(top, "")
 		return err
-	}
-	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target // a link into a dotfiles folder stays a link
-	}
-	f, err := readFile(path)
-	if err != nil {
-		return err
-	}
-	top, servers := map[string]any{}, map[string]json.RawMessage{}
-	maps.Copy(servers, f.servers)
-	if err := change(servers); err != nil {
-		return err
-	}
-	for key, value := range f.top {
-		top[key] = value
-	}
-	top["mcpServers"] = servers
-	data, err := encode(top)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
-}
-
-func encode(value any) ([]byte, error) {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(value)
-	return b.Bytes(), err
+	})
 }

@@ -1,4 +1,5 @@
-package config
+// Package jsonfile reads and changes the small JSON files that people also edit by hand.
+package jsonfile
 
 import (
 	"bytes"
@@ -17,18 +18,25 @@ import (
 	"emend/workspace/text"
 )
 
-// readJSON decodes a file into v. A missing or empty file leaves v alone.
-func readJSON(path string, v any) error {
-	content, err := text.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+const maxSize = 1 << 20
+
+// Read decodes a file into v. A missing or empty file leaves v alone.
+func Read(path string, v any) error {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	} else if err != nil {
+	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxSize): // a pipe or a huge file would stall the start
+		return fmt.Errorf("%s is not a regular file of at most 1 MB", path)
+	}
+	content, err := text.ReadFile(path)
+	if err != nil {
 		return err
 	}
-	return decode(path, content, v)
+	return Decode(path, content, v)
 }
 
-func decode(path, content string, v any) error {
+// Decode is Read for a file's text. An error names the file as path, and the line if it can.
+func Decode(path, content string, v any) error {
 	if strings.TrimSpace(content) == "" {
 		return nil
 	}
@@ -42,7 +50,8 @@ func decode(path, content string, v any) error {
 	return nil
 }
 
-func encode(v any, indent string) ([]byte, error) {
+// Encode returns v and a newline, with characters such as < and & as they are.
+func Encode(v any, indent string) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -51,9 +60,9 @@ func encode(v any, indent string) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// update reads, changes and replaces a JSON file under a lock, so that two processes lose none of each other's
+// Update reads, changes and replaces a JSON file under a lock, so that two processes lose none of each other's
 // changes. If the file does not parse or change fails, the file stays as it is.
-func update[T any](path string, change func(*T) error) error {
+func Update[T any](path string, change func(*T) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -65,34 +74,35 @@ func update[T any](path string, change func(*T) error) error {
 	}
 	defer lock.Close()
 	var v T
-	if err := readJSON(path, &v); err != nil {
+	if err := Read(path, &v); err != nil {
 		return err
 	}
 	if err := change(&v); err != nil {
 		return err
 	}
-	data, err := encode(v, "  ")
+	data, err := Encode(v, "  ")
 	if err != nil {
 		return err
 	}
-	return replace(path, data)
+	if len(data) > maxSize {
+		return fmt.Errorf("%s would grow to over 1 MB, so it was not changed", path)
+	}
+	return Replace(path, data)
 }
 
-// replace writes a private file whole or not at all. A link, as a dotfile manager makes, stays a link.
-func replace(path string, data []byte) error {
-	path = realPath(path)
+// Replace writes a private file whole or not at all. A link, as a dotfile manager makes, stays a link.
+func Replace(path string, data []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(temp.Name())
-	if err := writeAndClose(temp, data); err != nil {
+	_, err = temp.Write(data)
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), path)
-}
-
-func writeAndClose(f *os.File, data []byte) error {
-	_, err := f.Write(data)
-	return errors.Join(err, f.Sync(), f.Close())
 }
