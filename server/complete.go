@@ -20,7 +20,7 @@ func (s *Service) expand(p *place, task *agent.Task) error {
 	if !strings.HasPrefix(task.Prompt, "/") {
 		return nil
 	}
-	if prompt, ok := s.project(p).Expand(task.Prompt); ok {
+	if prompt, ok := agent.OpenProject(p.workspace, s.dirs.Config, s.warn).Expand(task.Prompt); ok {
 		task.Shown, task.Prompt = task.Prompt, s.Redact(prompt)
 	}
 	if len(task.Prompt) > MaxPrompt {
