@@ -92,7 +92,7 @@ func (a *agent) Initialize(_ context.Context, r sdk.InitializeRequest) (sdk.Init
 }
 
 func (*agent) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
-	return sdk.AuthenticateResponse{}, invalid("there is no sign-in; run `emend config set-key PROVIDER` in a terminal")
+	return sdk.AuthenticateResponse{}, invalid("there is no sign-in; run `emend setup` in a terminal")
 }
 
 func (*agent) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {

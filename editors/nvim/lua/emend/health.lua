@@ -11,7 +11,7 @@ local function report(status)
   if status.ready then
     health.ok(vim.trim(('Model: %s %s'):format(status.provider, status.model or '')))
   else
-    health.error('There is no API key', 'Run `emend config set-key PROVIDER` in a terminal.')
+    health.error('There is no API key', 'Run `emend setup` in a terminal.')
   end
   if status.sandbox and status.sandbox.confined then
     health.ok('Sandbox: ' .. status.sandbox.name)
