@@ -47,7 +47,7 @@ func (s *Service) MCPServers(ctx context.Context) []MCPServer {
 	running := make([]*mcp.Servers, len(configs))
 	list := make([]MCPServer, len(configs))
 	for i, c := range configs {
-		list[i] = MCPServer{Name: c.Name, Summary: s.secrets.Redact("", c.Summary()), Scope: "user", State: "disabled", Tools: []string{}}
+		list[i] = MCPServer{Name: c.Name, Summary: s.Redact(c.Summary()), Scope: "user", State: "disabled", Tools: []string{}}
 		if c.Workspace {
 			list[i].Scope = "project"
 		}
@@ -64,7 +64,7 @@ func (s *Service) MCPServers(ctx context.Context) []MCPServer {
 			continue
 		}
 		for _, status := range server.Status(ctx) {
-			list[i].State, list[i].Error, list[i].Tools = status.State, s.secrets.Redact("", status.Error), append(list[i].Tools, status.Tools...)
+			list[i].State, list[i].Error, list[i].Tools = status.State, s.Redact(status.Error), append(list[i].Tools, status.Tools...)
 		}
 	}
 	return list

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"emend/agent"
@@ -18,6 +19,7 @@ import (
 type outside struct {
 	outsideMu  sync.Mutex
 	web        *web.Client
+	webFor     []string                     // the settings that web was made with
 	memories   map[string]*memory.Store     // by URL; "" is the local one
 	discovered map[string][]provider.Listed // by provider
 	mcpState
@@ -48,7 +50,12 @@ func (s *Service) lazyKey(name string) func() (string, error) {
 func (s *Service) webClient(settings config.Settings) *web.Client {
 	s.outsideMu.Lock()
 	defer s.outsideMu.Unlock()
-	if s.web == nil {
+	current := append([]string{settings.Browser, settings.TavilyURL, settings.DuckDuckGoURL, settings.BrightDataURL}, settings.WebPrivateHosts...)
+	if !slices.Equal(current, s.webFor) {
+		if s.web != nil {
+			s.web.Close() // a turn that still holds it loses only idle connections
+		}
+		s.webFor = current
 		s.web = web.New(web.Options{
 			TavilyKey: s.lazyKey("tavily"), BrightDataKey: s.lazyKey("brightdata"), HoldsSecret: s.holdsSecret, Browser: settings.Browser,
 			PrivateHosts: settings.WebPrivateHosts, TavilyURL: settings.TavilyURL, DuckDuckGoURL: settings.DuckDuckGoURL, BrightDataURL: settings.BrightDataURL,

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -313,5 +315,18 @@ func TestARunningServiceObeysEditsToTheWorkspacesConfiguration(t *testing.T) {
 	p.Write(map[string]string{".emend/config.json": "{}"})
 	if _, end := do(t, s, server.Task{Prompt: "go", Session: id}); end.Pending != 1 {
 		t.Errorf("the file stayed protected: %+v", end)
+	}
+}
+
+func TestARunningServiceObeysEditsToTheWebSettings(t *testing.T) {
+	wiki := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the wiki's text") }))
+	defer wiki.Close()
+	read := harness.Call("read_url", harness.Args{"url": wiki.URL})
+	s := serve(t, harness.Untrusted(t, nil), nil,
+		read, harness.Step{Text: "Read.", Expect: "the wiki's text"},
+		read, harness.Step{Text: "Refused.", Expect: "private, loopback or reserved"})
+	for _, settings := range []string{fmt.Sprintf(`{"webPrivateHosts": [%q]}`, wiki.Listener.Addr()), "{}"} {
+		testenv.Write(t, s.Dirs().Config, map[string]string{"config.json": settings})
+		do(t, s, server.Task{Prompt: "go"})
 	}
 }
