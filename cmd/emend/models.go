@@ -92,6 +92,7 @@ func describeProvider(s config.Settings, keys *config.Keys, inUse string) provid
 func (a *app) providersCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "providers", Short: "Show each provider's model, and whether it has a key", Example: "  emend config providers --json", Args: takes(0, 0),
+		SuggestFor: []string{"show-provider"},
 		RunE: a.with(func(_ context.Context, s *server.Service, _ []string) error {
 			var states []providerState
 			for _, name := range model.Services() {

@@ -1,13 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
-
-	"emend/workspace/text"
 )
 
 func (a *app) root() *cobra.Command {
@@ -25,14 +19,8 @@ With a task, it runs one turn. With none, it opens a chat.`
   emend demo                            # see it work, with no key`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.Args, root.PersistentPreRunE = notATypo, a.readFlags
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if cmd == root {
-			if typo := notATypo(root, cmd.Flags().Args()); typo != nil {
-				return typo
-			}
-		}
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
+	root.SetHelpCommand(helpCommand())
 	a.addFlags(root)
 	a.chatWithoutTask(root)
 
@@ -52,47 +40,4 @@ With a task, it runs one turn. With none, it opens a chat.`
 	group("Editors", a.lspCommand(), a.acpCommand())
 	root.AddCommand(a.manCommand())
 	return root
-}
-
-// notATypo keeps a mistyped command from being sent to a model as a task.
-func notATypo(root *cobra.Command, args []string) error {
-	if len(args) == 0 || len(args) > 2 || len(args[0]) < 3 || strings.ContainsAny(args[0], " \t\n") {
-		return nil
-	}
-	word := args[0]
-	root.SuggestionsMinimumDistance = 1 + len(word)/7
-	meant := root.SuggestionsFor(word)
-	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
-	for _, cmd := range root.Commands() {
-		if slices.Equal(letters(cmd.Name()), letters(word)) {
-			meant = []string{cmd.Name()}
-		}
-	}
-	// These are commands of other agents, and flags or a task here.
-	if instead, ok := map[string]string{"version": "--version", "resume": "--resume ID", "continue": "--continue", "init": "/init"}[word]; ok && (len(args) == 1 || word == "resume") {
-		meant = []string{instead}
-	}
-	if len(meant) == 0 {
-		return nil
-	}
-	return fmt.Errorf("there is no command %q; did you mean `emend %s`? To send it as a task, use `emend run %s`",
-		word, meant[0], text.Line(strings.Join(args, " "), 80))
-}
-
-// takes checks how many arguments a command has. A most below 0 is no limit.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		usage := strings.TrimSuffix(cmd.UseLine(), " [flags]")
-		switch {
-		case len(args) < least:
-			return fmt.Errorf("something is missing; the form is `%s`", usage)
-		case most < 0 || len(args) <= most:
-			return nil
-		case cmd.HasSubCommands():
-			return fmt.Errorf("`%s` has no command %q; `%[1]s --help` lists them", cmd.CommandPath(), args[0])
-		case cmd.Parent() == cmd.Root():
-			return fmt.Errorf("too many arguments for `%s`. If this is a task, put it in quotes", usage)
-		}
-		return fmt.Errorf("too many arguments for `%s`", usage)
-	}
 }

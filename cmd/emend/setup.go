@@ -180,7 +180,7 @@ func (u *setup) settleKey(ctx context.Context) (err error) {
 	case u.newKey:
 		return errNoKeyGiven
 	case needed:
-		return &server.KeyError{Provider: name}
+		return fmt.Errorf("%w, or set %s", errNoKeyGiven, config.KeyVariables(name)[0])
 	case !u.moved || source == "":
 		return nil
 	case source != config.InKeyring && source != config.InFile:

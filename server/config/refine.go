@@ -27,6 +27,9 @@ func (s *setting) refine(text string) (string, error) {
 		if kind == "provider" {
 			value = canonical(value)
 		}
+		if kind == "provider" && slices.Contains([]string{"ollama", "llama.cpp", "vllm", "lmstudio", "openrouter"}, value) {
+			return "", fmt.Errorf("%s is reached through the provider compatible; run `emend setup compatible`", value)
+		}
 		if !slices.Contains(s.Values, value) {
 			return "", fmt.Errorf("%s is not one of %s", shown(text), strings.Join(s.Values, ", "))
 		}

@@ -97,6 +97,21 @@ func TestAMistypedCommandIsNotATask(t *testing.T) {
 	}
 }
 
+func TestAHabitFromAnotherAgentIsAnswered(t *testing.T) {
+	p := harness.New(t, nil)
+	for line, advice := range map[string]string{
+		"resume 20261225-1130 go on": "emend --resume ID", "init": "emend /init", "report 20261225-1130": "--session ID",
+		"--max-turns 3 go": "--max-steps", "-p go": "needs no flag", "--provider ollama go": "emend setup compatible",
+		"mcp add db npx -y db": "put that after --", "config set-provider openai": "emend setup PROVIDER",
+		"sessions lst": "emend sessions list", "help me with this": "put it in quotes", "help acept": "emend accept",
+		"resume the upload": "no API key", // a task
+	} {
+		p.Run(strings.Fields(line)...).Want(1, advice)
+	}
+	same(t, "a command's help", p.Run("help", "config", "set").Want(0).Stdout, p.Run("config", "set", "--help").Want(0).Stdout)
+	same(t, "the general help", p.Run("help").Want(0).Stdout, p.Run("--help").Want(0).Stdout)
+}
+
 func TestStdin(t *testing.T) {
 	p := harness.New(t, nil)
 	expecting := func(text string, more ...string) []string {
