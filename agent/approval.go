@@ -26,7 +26,7 @@ func (t *Turn) askToRun(ctx context.Context, op operation, judged policy.Operati
 	q := session.Approval{Kind: session.AskCall, Call: op.Call, Question: question(op), Key: policy.Key(judged), Options: []session.Option{
 		{Answer: session.Once, Label: "Allow once"}, {Answer: session.ForSession, Label: "Allow exactly this for the session"},
 	}}
-	rules := policy.Suggest(judged)
+	rules := t.Policy.Suggest(judged)
 	for _, rule := range rules {
 		q.Rules = append(q.Rules, rule.String())
 	}

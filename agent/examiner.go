@@ -73,7 +73,7 @@ func (x *examiner) Recorded(command, directory, viewHash string) (tools.Exit, bo
 // runForHarness takes a check or a hook through the gate, where rules see it as a run_command call. With no id, its
 // output is not shown live.
 func (t *Turn) runForHarness(ctx context.Context, id string, c tools.Check) (operation, tools.Result, error) {
-	op := operation{Call: session.Call{ID: id, Tool: "run_command"}, byHarness: true, usersOwn: c.Host}
+	op := operation{Call: session.Call{ID: id, Tool: "run_command"}, byHarness: true, usersOwn: c.Host, hook: id == ""}
 	action, err := t.Runner.Check(c)
 	if err != nil {
 		return op, tools.Result{}, err

@@ -27,6 +27,7 @@ type operation struct {
 	byHarness bool
 	// usersOwn marks a hook from the user's own settings, which needs no second yes.
 	usersOwn bool
+	hook     bool
 }
 
 // A denial is the reason why the gate stopped a call.
@@ -112,6 +113,7 @@ func (t *Turn) perform(ctx context.Context, r *role, op operation) (tools.Result
 func (t *Turn) authorize(ctx context.Context, op operation) error {
 	judged := policy.Operation{
 		Tool: op.Tool, Effect: string(op.Effect), Paths: op.Paths, Command: op.action.Command, Directory: op.Directory, Args: op.args, Caution: op.action.Caution,
+		Hook: op.hook,
 	}
 	decision := t.decide(judged)
 	t.Logger.Debug("gate", "call", op.Title, "effect", op.Effect, "decision", decision.Action, "reason", decision.Reason)

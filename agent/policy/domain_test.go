@@ -24,7 +24,7 @@ func TestDomains(t *testing.T) {
 	expect(t, p, allow, page("https://example.com/a"))
 	expect(t, p, ask, page("https://www.example.com"), page("https://example.com@example.org"), page("https://%zz"), command("host", "ls"))
 
-	if got, want := fmt.Sprint(policy.Suggest(page("https://Example.com/a"))), "[effect:web domain:example.com read_url]"; got != want {
+	if got, want := fmt.Sprint((policy.Policy{}).Suggest(page("https://Example.com/a"))), "[effect:web domain:example.com read_url]"; got != want {
 		t.Errorf("the suggestion is %s, want %s", got, want)
 	}
 	for _, line := range []string{"deny read_url(example.com)", "deny domain:example.com/a", "deny domain:example.com run_command", "deny domain:a path:b"} {

@@ -24,6 +24,8 @@ type Operation struct {
 	Args               []byte
 	// Caution, if set, is why the call asks although its effect does not.
 	Caution string
+	// Hook marks a hook's command. The agent whose rules are imported does not hold its hooks to them.
+	Hook bool
 }
 
 // A Policy is the rules in force. In each list the later rule wins.
@@ -69,6 +71,9 @@ func (p Policy) Decide(op Operation, granted bool) Decision {
 }
 
 func (p Policy) judge(op Operation) Decision {
+	if op.Hook {
+		p.Imported = nil
+	}
 	byDefault := defaultFor(op)
 	exposed := op.Effect == "host" || op.Effect == "unconfined"
 	if len(p.User)+len(p.Workspace)+len(p.Imported) == 0 && !exposed {
@@ -158,8 +163,9 @@ func Key(op Operation) string {
 }
 
 // Suggest returns the narrowest rules that allow op from now on: its exact commands, paths or host, with its
-// effect. It returns nil when no rule can describe op without allowing more.
-func Suggest(op Operation) []Rule {
+// effect. It returns nil when no rule can describe op without allowing more, or when a rule that only narrows would
+// still ask.
+func (p Policy) Suggest(op Operation) []Rule {
 	base := Rule{Tool: op.Tool, Effect: op.Effect, Action: Allow}
 	var rules []Rule
 	add := func(r Rule) {
@@ -193,7 +199,8 @@ func Suggest(op Operation) []Rule {
 		add(base)
 	}
 	invalid := func(r Rule) bool { return r.check() != nil }
-	if op.Tool == "" || slices.ContainsFunc(rules, invalid) || (Policy{User: rules}).judge(op).Action != Allow {
+	p.User = rules
+	if op.Tool == "" || slices.ContainsFunc(rules, invalid) || p.judge(op).Action != Allow {
 		return nil
 	}
 	return rules

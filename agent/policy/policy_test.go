@@ -224,15 +224,15 @@ func TestSuggest(t *testing.T) {
 		{command("host", "rm -rf /"), ""}, {file("process", "host", ""), ""},
 	} {
 		var lines []string
-		for _, rule := range policy.Suggest(c.op) {
+		for _, rule := range (policy.Policy{}).Suggest(c.op) {
 			lines = append(lines, rule.String())
 		}
 		if got := strings.Join(lines, "; "); got != c.want {
 			t.Errorf("%+v: got %q, want %q", c.op, got, c.want)
 		}
 	}
-	onHost(t, policy.Policy{User: policy.Suggest(command("host", "rm '*'"))}, ask, "rm *", "rm x")
-	onHost(t, policy.Policy{User: policy.Suggest(command("network", "npm i"))}, ask, "npm i")
+	onHost(t, policy.Policy{User: (policy.Policy{}).Suggest(command("host", "rm '*'"))}, ask, "rm *", "rm x")
+	onHost(t, policy.Policy{User: (policy.Policy{}).Suggest(command("network", "npm i"))}, ask, "npm i")
 }
 
 func TestRuleSyntax(t *testing.T) {
@@ -281,7 +281,7 @@ func FuzzDecide(f *testing.F) {
 				t.Fatalf("a workspace's rule allowed it: %v", d)
 			}
 		}
-		suggested := policy.Suggest(op)
+		suggested := (policy.Policy{}).Suggest(op)
 		if suggested == nil {
 			return
 		}

@@ -83,8 +83,11 @@ func (p *Project) Nested(paths []string, given map[string]bool) string {
 // instructionNames are tried in order, and the first that a folder has is used.
 var instructionNames = [...]string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"}
 
+// localInstructions are added to whichever of those a folder has, if any.
+const localInstructions = "CLAUDE.local.md"
+
 func (p *Project) hasInstructions(dir string) bool {
-	return slices.ContainsFunc(instructionNames[:], func(name string) bool {
+	return slices.ContainsFunc(append(instructionNames[:], localInstructions), func(name string) bool {
 		_, err := os.Lstat(p.root().join(dir, name).path)
 		return err == nil
 	})
@@ -175,7 +178,7 @@ func (b *briefing) folder(dir place) {
 			break
 		}
 	}
-	b.file(dir.join("CLAUDE.local.md"), 0)
+	b.file(dir.join(localInstructions), 0)
 }
 
 // file adds a file, and reports whether it has anything to say.

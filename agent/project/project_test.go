@@ -125,6 +125,11 @@ func TestInstructionsRunFromTheUserDownToTheWorkspace(t *testing.T) {
 	s.same(len(s.warnings), 0)
 }
 
+func TestAFolderMayHaveOnlyLocalInstructions(t *testing.T) {
+	s := newSetup(t, map[string]string{"web/CLAUDE.local.md": "my sandbox URL"})
+	s.says(s.Nested([]string{"web/a.ts"}, map[string]bool{}), "my sandbox URL")
+}
+
 func TestImports(t *testing.T) {
 	s := newSetup(t, map[string]string{
 		"/home/.claude/CLAUDE.md": "@~/notes.md", "/home/notes.md": "my notes",

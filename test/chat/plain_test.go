@@ -1,7 +1,9 @@
 package chat_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -87,6 +89,23 @@ func TestClaudeCodesRulesHoldAndAreListed(t *testing.T) {
 		"go", "n", "/permissions").Want(0, "Done.", "deny Read(*.csv), in .claude/settings.json", "deny run_command(make deploy)")
 	if log := p.Run("log", "--json").Want(0).Stdout; exists(p, "made") || strings.Contains(log, "salary 1234") || strings.Contains(r.Stdout, "deny deny") {
 		t.Errorf("the transcript is\n%s\nand the record\n%s", r.Stdout, log)
+	}
+}
+
+func TestClaudeCodesRulesSpareItsHooksAndOfferNoAlways(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{
+		"check.sh": "#!/bin/sh\n" + `echo '{"systemMessage": "the hook ran"}'` + "\n",
+		".claude/settings.json": `{"permissions": {"deny": ["Bash(curl:*)"], "ask": ["Bash(echo:*)"]},
+			"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "$CLAUDE_PROJECT_DIR/check.sh"}]}]}}`,
+	})
+	if err := os.Chmod(filepath.Join(p.Dir, "check.sh"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	r := transcript(p, scripted(p, harness.Shell("echo hello"), harness.Step{Text: "Done.", Expect: "exit code 0"}), "go", "y").Want(0)
+	inOrder(t, r.Stdout, "the hook ran", "[y] Allow once", "Done.")
+	if strings.Contains(r.Stdout, "Always allow") {
+		t.Errorf("a rule that could not lift the question was offered:\n%s", r.Stdout)
 	}
 }
 
