@@ -7,6 +7,7 @@ import (
 
 	"emend/agent/model"
 	"emend/agent/session"
+	"emend/workspace/text"
 )
 
 // loop runs one agent until it answers: ask the model, run its calls, and ask again.
@@ -69,7 +70,7 @@ func (t *Turn) withinBudget(ctx context.Context, r *role) error {
 		return context.Cause(ctx)
 	}
 	if r.steps >= r.maxSteps {
-		return fmt.Errorf("%w after %d steps; continue the session, or raise --max-steps", errSteps, r.steps)
+		return fmt.Errorf("%w after %s; continue the session, or raise --max-steps", errSteps, text.Count(r.steps, "step"))
 	}
 	if cost := t.spent().Cost; t.MaxCost > 0 && cost != nil && *cost >= t.MaxCost {
 		return &halt{session.StatusBudget, fmt.Sprintf("stopped at a cost of $%.4f; continue the session, or raise --max-cost", *cost)}

@@ -10,8 +10,8 @@ import (
 	"emend/agent/model"
 )
 
-// UnknownOutcome is the result of a call during which Emend was stopped.
-const UnknownOutcome = "Outcome unknown: Emend was stopped during this call, and did not run it again. Check what happened before you rely on it."
+// unknownOutcome is the result of a call during which Emend was stopped.
+const unknownOutcome = "Outcome unknown: Emend was stopped during this call, and did not run it again. Check what happened before you rely on it."
 
 // A History is what one agent's model sees. It changes only through Apply, so a resumed one equals the live one.
 type History struct {
@@ -90,7 +90,7 @@ func (h *History) reply(e Event) {
 	// Every call has a result from the start, so the history is valid wherever Emend is stopped.
 	results := model.Message{Role: model.User}
 	for _, c := range e.Message.Calls() {
-		results.Parts = append(results.Parts, model.Part{Result: &model.Result{ID: c.ID, Name: c.Name, Text: UnknownOutcome, Failed: true}})
+		results.Parts = append(results.Parts, model.Part{Result: &model.Result{ID: c.ID, Name: c.Name, Text: unknownOutcome, Failed: true}})
 	}
 	if len(results.Parts) > 0 {
 		h.Entries = append(h.Entries, Entry{Seq: e.Seq, Message: results})

@@ -39,7 +39,7 @@ func Recover(l Log) error {
 		}
 	}
 	for i := range open {
-		open[i].Type, open[i].Outcome, open[i].Text = ToolResult, Unknown, UnknownOutcome
+		open[i].Type, open[i].Outcome, open[i].Text = ToolResult, Unknown, unknownOutcome
 	}
 	spent := Total(events)
 	end := End{

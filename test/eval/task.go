@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/txtar"
@@ -39,6 +40,7 @@ func loadTasks(pattern string) ([]task, error) {
 		return nil, errors.Join(err, fmt.Errorf("no task matches %q; try go-*, py-* or ts-*", pattern))
 	}
 	var tasks []task
+	rank, counts := map[string]int{}, map[string]int{}
 	for _, name := range names {
 		data, err := archives.ReadFile(name)
 		if err != nil {
@@ -47,7 +49,11 @@ func loadTasks(pattern string) ([]task, error) {
 		name = strings.TrimSuffix(path.Base(name), ".txtar")
 		language, _, _ := strings.Cut(name, "-")
 		tasks = append(tasks, task{name, language, txtar.Parse(data)})
+		rank[name] = counts[language]
+		counts[language]++
 	}
+	// The languages take turns, so that a run which is out of time has still met each.
+	slices.SortStableFunc(tasks, func(a, b task) int { return rank[a.name] - rank[b.name] })
 	return tasks, nil
 }
 
