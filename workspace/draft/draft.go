@@ -44,15 +44,15 @@ func (h Hunk) Token() string { return h.Accept + "/" + h.ID }
 // NewID returns a short random id.
 func NewID() string { return strings.ToLower(rand.Text()[:7]) }
 
-// An Entry is the hunks of one path. Where two cannot both apply, the earlier wins. It is replaced, never changed.
-type Entry struct {
+// An entry is the hunks of one path. Where two cannot both apply, the earlier wins. It is replaced, never changed.
+type entry struct {
 	Hunks    []Hunk
 	resolved *Resolved
 }
 
 // A Draft is a session's proposed changes. It is not safe for concurrent use, even by readers.
 type Draft struct {
-	entries map[string]*Entry
+	entries map[string]*entry
 	into    map[string][]string // the paths that have a move to each path
 	parts   map[string][]string // the paths of each hunk that has several parts; nil until Look needs it
 	look    look
@@ -60,7 +60,7 @@ type Draft struct {
 }
 
 // New returns an empty draft.
-func New() *Draft { return &Draft{entries: map[string]*Entry{}, into: map[string][]string{}} }
+func New() *Draft { return &Draft{entries: map[string]*entry{}, into: map[string][]string{}} }
 
 // Clone returns a draft that can be changed without changing d.
 func (d *Draft) Clone() *Draft {
@@ -122,7 +122,7 @@ func (d *Draft) Set(path string, hunks []Hunk) {
 	if len(hunks) == 0 {
 		return
 	}
-	d.entries[path] = &Entry{Hunks: hunks}
+	d.entries[path] = &entry{Hunks: hunks}
 	for _, h := range hunks {
 		if h.Kind == KindMove {
 			d.into[h.To] = append(slices.Clip(d.into[h.To]), path)
