@@ -99,6 +99,9 @@ func (s Settings) Source(name string) string {
 	return "default"
 }
 
+// Overridden reports whether a flag or an editor set a setting, for this run alone.
+func (s Settings) Overridden(name string) bool { return s.Source(name) == thisRun }
+
 // ForGuard returns the settings with the guard's provider and model in force.
 func (s Settings) ForGuard() (guard Settings, err error) {
 	guard, id := s, s.GuardModel

@@ -19,6 +19,10 @@ func TestTheModelPickerAsksTheService(t *testing.T) {
 	fake := fakeprovider.New(t, fakeprovider.Reply{Text: "Hello."})
 	fake.SetModels(fakeprovider.Model{ID: "small", Window: 16000}, fakeprovider.Model{ID: "large", Window: 64000})
 	p := harness.New(t, nil)
+	transcript(p, []string{"--provider", "compatible", "--base-url", fake.URL}, "/model large").Want(0, "uses compatible/large")
+	if saved := p.Run("config", "get", "provider").Want(0).Stdout; saved != "\n" {
+		t.Errorf("%s was saved, without the address that only a flag gave", saved)
+	}
 	p.Run("setup", "compatible", "--base-url", fake.URL, "--model", "small").Want(0)
 	r := transcript(p, []string{"--guard", "local"}, "/model", "large", "/status", "hello").Want(0)
 	inOrder(t, r.Stdout, "[1] small (compatible, 16.0k tokens, in use)", "[2] large", "uses compatible/large", "of 64.0k tokens", "Hello.")

@@ -169,7 +169,7 @@ func (c *conversation) choose(ctx context.Context, next server.Choice) error {
 		return err
 	}
 	var unsaved error
-	if status.Provider != "script" {
+	if c.lasting(status.Provider) {
 		m, _ := c.option(status.Provider, status.Model)
 		unsaved = config.Remember(c.service.Dirs(), config.Selection{Provider: status.Provider, Model: status.Model, Reasoning: status.Reasoning, Window: m.ServedWindow()})
 	}
@@ -179,6 +179,13 @@ func (c *conversation) choose(ctx context.Context, next server.Choice) error {
 	}
 	c.note("The next turn uses %s.", modelName(c.shown()))
 	return unsaved
+}
+
+// lasting reports whether later sessions can use a provider as this one does. They have no script, and a model's name
+// means nothing to another compatible server than the one that a flag named.
+func (c *conversation) lasting(provider string) bool {
+	settings, err := c.service.Settings().For(provider)
+	return err == nil && provider != "script" && (provider != "compatible" || !settings.Overridden("baseUrl"))
 }
 
 func (c *conversation) askKey(ctx context.Context, provider string) error {
