@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"emend/workspace/jsonfile"
 )
 
 // claudeSettings are the workspace's settings files for Claude Code.
@@ -40,6 +42,9 @@ func ownName(foreign string) string {
 
 // decodeJSON words a fault for the file's author.
 func decodeJSON(content string, file any) error {
+	if err := jsonfile.Legible(content); err != nil {
+		return err
+	}
 	err := json.Unmarshal([]byte(content), file)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d: %w", 1+strings.Count(content[:syntax.Offset], "\n"), err)

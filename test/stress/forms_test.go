@@ -72,3 +72,22 @@ func TestEveryKindOfFileInEveryForm(t *testing.T) {
 		})
 	}
 }
+
+// Which legacy encoding a file is in cannot be told, and a wrong guess would switch a protection off.
+func TestSettingsInALegacyEncodingAreRefused(t *testing.T) {
+	for name, content := range (files{
+		"../home/emend/config/config.json": `"protectedPaths": ["café"]`,
+		".emend/config.json":               `"protectedPaths": ["café"]`,
+		".emend/hooks.json":                `"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "test -e café"}]}]}`,
+		".emend/verify.json":               `"checks": [{"name": "own", "command": "test -e café"}]`,
+		".mcp.json":                        `"mcpServers": {"s": {"command": "café"}}`,
+	}) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := harness.New(t, nil)
+			p.Write(files{name: forms["Latin-1"]("{\n" + content + "\n}\n")})
+			r := p.Run("run", "--script", p.Script(harness.Call("write_file", harness.Args{"path": "a.sh", "content": "true\n"}), "Done."), "write")
+			r.Want(r.Code, filepath.Base(name), "line 2", "save the file as UTF-8")
+		})
+	}
+}

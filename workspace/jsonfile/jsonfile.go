@@ -40,12 +40,23 @@ func Decode(path, content string, v any) error {
 	if strings.TrimSpace(content) == "" {
 		return nil
 	}
+	if err := Legible(content); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
 	err := json.Unmarshal([]byte(content), v)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + strings.Count(content[:max(syntax.Offset-1, 0)], "\n")
 		return fmt.Errorf("%s:%d: not valid JSON (which has no comments or trailing commas): %w", path, line, err)
 	} else if err != nil {
 		return fmt.Errorf("%s does not hold the JSON object that Emend expects; repair or remove it", path)
+	}
+	return nil
+}
+
+// Legible refuses text in which a character was lost to decoding: a path or a rule with one would match nothing.
+func Legible(content string) error {
+	if before, _, lost := strings.Cut(content, "\uFFFD"); lost {
+		return fmt.Errorf("line %d has a character that is not UTF-8; type it again, and save the file as UTF-8", 1+strings.Count(before, "\n"))
 	}
 	return nil
 }
@@ -57,7 +68,7 @@ func Encode(v any, indent string) ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	err := encoder.Encode(v)
-	return out.Bytes(), err
+	return bytes.ReplaceAll(out.Bytes(), []byte("\uFFFD"), []byte(`\ufffd`)), err // so that it stays Legible
 }
 
 // Update reads, changes and replaces a JSON file under a lock, so that two processes lose none of each other's

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"emend/workspace/jsonfile"
 )
 
 // Files is one state of a project. Paths are slash-separated and relative to its root.
@@ -57,6 +59,9 @@ type entry struct {
 func parse(file, source string, limit int) ([]Check, error) {
 	if len(source) > 1<<20 {
 		return nil, errors.New("it is over the limit of 1 MB")
+	}
+	if err := jsonfile.Legible(source); err != nil {
+		return nil, err
 	}
 	config := struct {
 		Schema  string   `json:"$schema"`
