@@ -79,6 +79,15 @@ func TestToolchainsAreCopyOnWriteWithoutLogins(t *testing.T) {
 	}, sandbox.Native)
 }
 
+func TestASettingsFileThatIsAPipeIsNotRead(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		testenv.Write(t, f.home, map[string]string{".cargo/crate": "crate\n"})
+		check(t, syscall.Mkfifo(f.home+"/.npmrc", 0o600))
+		check(t, syscall.Mkfifo(f.home+"/.cargo/config.toml", 0o600))
+		f.open().prints("test ! -e ~/.npmrc && cat ~/.cargo/config.toml ~/.cargo/crate", "crate\n")
+	}, sandbox.Native)
+}
+
 func TestUnusualHomes(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		testenv.Write(t, f.home, map[string]string{".cargo/crate": "crate\n", ".cargo/credentials": "planted", ".npmrc": "fund=false\n"})

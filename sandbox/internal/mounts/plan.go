@@ -199,6 +199,9 @@ func (p *Plan) Substitute(path string, clean func([]byte) []byte) error {
 	if err != nil {
 		return nil
 	}
+	if info, err := os.Stat(resolved); err == nil && !info.Mode().IsRegular() {
+		return p.Hide(resolved) // password managers serve such files through pipes, and reading one would wait
+	}
 	original, err := os.ReadFile(resolved)
 	if err != nil {
 		return nil // no command can read it either
