@@ -51,7 +51,7 @@ func TestExitCodes(t *testing.T) {
 		code int
 		says string
 	}{
-		"no key":         {[]string{"run", "do it"}, 1, "emend config set-key"},
+		"no key":         {[]string{"run", "do it"}, 1, "emend setup"},
 		"no task":        {[]string{"run"}, 1, "there is no task"},
 		"blank task":     {[]string{"run", "  "}, 1, "empty"},
 		"unknown flag":   {[]string{"run", "--frob", "x"}, 1, "unknown flag: --frob"},
