@@ -113,6 +113,9 @@ func (t *Turn) conclude(r *role, c model.Call, e session.Event) {
 	if len(e.Hunks) > 0 && e.Outcome != session.Denied {
 		clear(r.failures)
 	}
+	if tool, _ := r.tool(c.Name); tool.Effect == tools.Edit && e.Outcome == session.Failed {
+		t.failedEdits++
+	}
 	if e.Outcome == session.OK {
 		delete(r.failures, key)
 		r.finished = r.finished || c.Name == r.final

@@ -66,8 +66,7 @@ func (x *examiner) Finished(r verify.Result) {
 func (x *examiner) Note(note string) { x.notice("%s", note) }
 
 func (x *examiner) Recorded(command, directory, viewHash string) (tools.Exit, bool) {
-	recorded, ok := x.reuse[commandKey{command, path.Clean(directory)}]
-	return recorded.exit, ok && recorded.viewHash == viewHash
+	return x.reuse.exit, x.reuse.of == commandKey{command, path.Clean(directory), viewHash}
 }
 
 // runForHarness takes a check or a hook through the gate, where rules see it as a run_command call. With no id, its
@@ -85,33 +84,4 @@ func (t *Turn) runForHarness(ctx context.Context, id string, c tools.Check) (ope
 	}
 	result, err := t.execute(ctx, op)
 	return op, result, err
-}
-
-type commandKey struct{ command, directory string }
-
-type recordedExit struct {
-	viewHash string
-	exit     tools.Exit
-}
-
-// watchCommand returns a function that keeps a command's result for the checks to reuse, if that result can only
-// have depended on the view.
-func (t *Turn) watchCommand(ctx context.Context, op operation) func(tools.Result) {
-	if op.Effect == tools.Command || op.Effect == tools.Network || op.Effect == tools.Host {
-		clear(t.reuse) // it may build or install something, which the view's hash does not cover
-	}
-	if op.Tool != "run_command" || op.Effect != tools.Command || len(t.changed) == 0 || len(t.Setup.Sandbox.Openings) > 0 ||
-		t.NoVerify && len(t.Checks) == 0 || !t.Runner.Alone() {
-		return func(tools.Result) {}
-	}
-	key := commandKey{op.action.Command, path.Clean(op.Directory)}
-	before, err := t.View.Hash(ctx)
-	return func(result tools.Result) {
-		if err != nil || result.Exit == nil || result.Exit.Code == nil || !t.Runner.Alone() {
-			return
-		}
-		if after, err := t.View.Hash(ctx); err == nil && after == before {
-			t.reuse[key] = recordedExit{before, *result.Exit}
-		}
-	}
 }

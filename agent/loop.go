@@ -3,9 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
-	"strings"
 
-	"emend/agent/model"
 	"emend/agent/session"
 	"emend/workspace/text"
 )
@@ -32,9 +30,9 @@ func (t *Turn) loop(ctx context.Context, r *role) (answer string, err error) {
 			continue
 		}
 		answer += reply.Message.Text()
-		if reply.Stop == model.Truncated || strings.TrimSpace(answer) == "" {
-			if err := t.goOn(r, reply); err != nil {
-				return answer, err
+		if s := t.stalled(r, reply.Stop, answer); s != nil {
+			if answer = s.keep; !t.goOn(r, s) {
+				return answer, s.halt()
 			}
 			continue
 		}
@@ -45,23 +43,6 @@ func (t *Turn) loop(ctx context.Context, r *role) (answer string, err error) {
 		}
 		answer = ""
 	}
-}
-
-// goOn asks for the rest of a reply that was cut off or empty. A model that never gets to a call or an end is stopped.
-func (t *Turn) goOn(r *role, reply model.Reply) error {
-	const maxStalls = 3
-	fault, advice := "hit the model's output limit; ask for less at once, or try another model",
-		"Your reply was cut off at the output limit, and any unfinished call was dropped. Go on from there, in smaller pieces."
-	if reply.Stop != model.Truncated {
-		// Ollama drops, without a word, a call that it cannot parse or that names no tool.
-		fault, advice = "were empty, as when a server drops a malformed call; try another model",
-			"Your reply arrived empty. If it was a call, it was malformed, or named no tool of these: "+r.toolNames(t.planning())+". Call one, or answer."
-	}
-	if r.stalls++; r.stalls == maxStalls {
-		return &halt{session.StatusBudget, fmt.Sprintf("stopped because %d replies in a row %s", maxStalls, fault)}
-	}
-	t.tell(r, "[Emend] "+advice)
-	return nil
 }
 
 // withinBudget names the reason why no further step may start, if there is one.

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -33,9 +35,27 @@ func (s *schemas) check(tool tools.Tool, c model.Call) (json.RawMessage, error) 
 	// Many models send null for an optional argument that they mean to leave out.
 	maps.DeleteFunc(args, func(name string, v any) bool { return v == nil && !slices.Contains(schema.Schema().Required, name) })
 	if err = schema.Validate(args); err != nil {
-		return nil, fmt.Errorf("the arguments do not fit %s: %s. Its schema is %s", tool.Name, text.Clip(err.Error(), 400), text.Clip(string(tool.Schema), 1500))
+		return nil, fmt.Errorf("the arguments do not fit %s, so it did nothing: %s. Its schema is %s",
+			tool.Name, text.Clip(cmp.Or(misnamed(schema.Schema(), args), err.Error()), 400), text.Clip(string(tool.Schema), 1500))
 	}
 	return json.Marshal(args)
+}
+
+// misnamed words every missing and unknown argument at once. The validator stops at its first finding.
+func misnamed(schema *jsonschema.Schema, args map[string]any) string {
+	var faults []string
+	for _, name := range schema.Required {
+		if args[name] == nil {
+			faults = append(faults, fmt.Sprintf("%q is missing", name))
+		}
+	}
+	closed := schema.AdditionalProperties != nil && schema.AdditionalProperties.Not != nil && schema.PatternProperties == nil
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		if closed && schema.Properties[name] == nil {
+			faults = append(faults, fmt.Sprintf("it takes no %q", name))
+		}
+	}
+	return strings.Join(faults, ", and ")
 }
 
 func (s *schemas) of(tool tools.Tool) (*jsonschema.Resolved, error) {

@@ -15,6 +15,7 @@ import (
 
 	"emend/agent/session"
 	"emend/agent/verify"
+	"emend/workspace/text"
 )
 
 // A Turn is one task within a session. Its caller holds the session's turn lock.
@@ -47,15 +48,17 @@ type Turn struct {
 	denials  []session.Denial
 	spend    session.Spend
 	changed  map[string]bool
-	reuse    map[commandKey]recordedExit
-	verdict  *verify.Verdict
+	reuse    recordedExit
+	// failedEdits counts the calls that meant to change a file, and did not.
+	failedEdits int
+	verdict     *verify.Verdict
 }
 
 // Begin records the start of a turn. An error means that nothing was recorded.
 func Begin(ctx context.Context, c Config, task Task) (*Turn, error) {
 	t := &Turn{
 		Config: c, task: task, began: time.Now(), cleared: always, window: c.Setup.Window, requests: []string{task.Prompt},
-		cancel: func(error) {}, fileTools: map[string]bool{}, changed: map[string]bool{}, reuse: map[commandKey]recordedExit{},
+		cancel: func(error) {}, fileTools: map[string]bool{}, changed: map[string]bool{},
 	}
 	var history *session.History
 	var fresh bool
@@ -155,6 +158,10 @@ func (t *Turn) work(ctx context.Context) (string, error) {
 	answer, err := t.route(ctx, request)
 	if err != nil && !errors.Is(err, errSteps) {
 		return answer, err
+	}
+	// With no change there is no verdict to overrule a model that says it is done.
+	if t.failedEdits > 0 && len(t.changed) == 0 {
+		t.notice("No file was changed: the model tried %s, and none worked.", text.Count(t.failedEdits, "edit"))
 	}
 	return answer, cmp.Or(t.verifyChange(ctx, err == nil), err)
 }

@@ -13,20 +13,24 @@ import (
 // verifyChange checks what the turn changed. Finished is false when the coding agent ran out of steps, and then only
 // the user's own checks run.
 func (t *Turn) verifyChange(ctx context.Context, finished bool) error {
+	changed := len(t.changed) > 0
+	// A turn that was cut short left its change unchecked.
+	if !changed && t.previous != nil && t.previous.Status != session.StatusDone {
+		pending, err := t.pending()
+		if err != nil {
+			return err
+		}
+		changed = len(pending)+len(t.previous.Files) > 0
+	}
+	debug := changed && finished && !t.NoVerify && !t.planning()
+	if !debug && len(t.Checks) == 0 {
+		return nil
+	}
 	job, err := t.job()
 	if err != nil {
 		return err
 	}
-	pending, err := t.pending()
-	if err != nil {
-		return err
-	}
-	// A turn that was cut short left its change unchecked.
-	inherited := t.previous != nil && t.previous.Status != session.StatusDone && len(pending)+len(t.previous.Files) > 0
-	job.Agent = finished && !t.NoVerify && !t.planning() && (len(t.changed) > 0 || inherited)
-	if !job.Agent && len(job.Required) == 0 {
-		return nil
-	}
+	job.Agent = debug
 	verdict, err := verify.Run(ctx, &examiner{Turn: t}, job)
 	return t.concludeVerification(ctx, verdict, err)
 }
@@ -135,7 +139,9 @@ func (t *Turn) acceptVerified(ctx context.Context) error {
 		return nil
 	}
 	if why := t.verdict.NeedsReview(); why != "" {
-		t.notice("The draft is left for your review, because %s.", why)
+		// A script must not go on as if the change were in its files.
+		op := operation{Call: session.Call{Tool: "accept", Title: "accept the verified draft"}}
+		_ = t.deny(op, &denial{reason: "it is left for your review, because " + why, unattended: true})
 		return nil
 	}
 	_, err = t.review().Accept(ctx, selection(hunks), false)

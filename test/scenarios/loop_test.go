@@ -149,7 +149,7 @@ func TestATruncatedReplyIsContinued(t *testing.T) {
 
 	ramble := fakeprovider.Reply{Text: "And so on. ", Finish: fakeprovider.Truncated}
 	fake.Add(ramble, ramble, ramble)
-	p.Run("run", "ramble").Want(2, "3 replies in a row")
+	p.Run("run", "ramble").Want(2, "3 replies in a row", "output limit")
 }
 
 func TestSteeringAndCancellingFromAnotherProcess(t *testing.T) {
@@ -186,5 +186,30 @@ func TestAnEmptyReplyIsNoAnswer(t *testing.T) {
 	holds(t, "the second request", fake.Requests()[1].Last().Text, "arrived empty", "edit_file")
 
 	fake.Add(saying(""), saying(""), saying(""))
-	p.Run("run", "talk").Want(2, "3 replies in a row were empty")
+	p.Run("run", "talk").Want(2, "3 replies in a row", "was empty")
+}
+
+func TestACallWrittenAsTextIsNeitherRunNorAnAnswer(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	call := `{"name": "write_file", "arguments": {"path": "a", "content": "b"}}`
+	for _, written := range []string{call, "<function_response>[" + call + "]</function_response>", "```json\n" + call + "\n```\n", "<function=write_file>\n</function>"} {
+		script := p.Script(written, harness.Step{Text: "Sorry.", Expect: "written as text"})
+		same(t, "stdout", run(p, script, "write it").Want(0).Stdout, "Sorry.\n")
+	}
+	run(p, p.Script(call, call, call), "write it").Want(2, "3 replies in a row", "written as text")
+	same(t, "the draft", p.Run("diff").Stdout, "")
+	for _, answer := range []string{"Send " + call + " to write a file.", `{"name": "parse", "arguments": {}}`} {
+		same(t, "stdout", run(p, p.Script(answer), "explain").Want(0).Stdout, answer+"\n")
+	}
+}
+
+func TestAClaimAfterOnlyFailedEditsIsPointedOut(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"a.txt": "one\n"})
+	garbled := harness.Call("edit_file", harness.Args{"path": "a.txt", "new": "two", "directory": "."})
+	claim := harness.Step{Text: "Fixed.", Expect: `"old" is missing, and it takes no "directory"`}
+	run(p, p.Script(harness.Edit("a.txt", "none", "two"), garbled, claim), "fix it").Want(0, "No file was changed: the model tried 2 edits")
+	mended := run(p, p.Script(garbled, harness.Edit("a.txt", "one", "two"), "Fixed."), "fix it").Want(0)
+	lacks(t, "the report", mended.Stderr, "No file")
 }

@@ -68,7 +68,7 @@ func TestEditsVerifiedAcceptsAPass(t *testing.T) {
 func TestEditsVerifiedLeavesAWeakenedTestForReview(t *testing.T) {
 	p := open(t)
 	skip := harness.Edit(py.file("add"), py.skip[0], py.skip[1])
-	p.task([]any{py.fix(), py.breakAdd(), skip, claim, py.writeTest(), py.submit()}, "--edits", "verified").Want(0, "left for your review", "added skip")
+	p.task([]any{py.fix(), py.breakAdd(), skip, claim, py.writeTest(), py.submit()}, "--edits", "verified").Want(2, "left for your review", "added skip")
 	equal(t, "accepted", p.holds(py.source, "n * 2") || p.holds(py.file("add"), "skip"), false)
 	p.Run("diff").Want(0, "n * 2")
 }

@@ -1,0 +1,74 @@
+package agent
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"emend/agent/model"
+	"emend/agent/session"
+)
+
+const maxStalls = 3
+
+// A stall is a reply that is neither a call nor an answer.
+type stall struct {
+	keep          string // what stands of the answer so far
+	advice, fault string // for the model, and for the user if it stalls again and again
+}
+
+// stalled returns nil if answer, from a reply with no call, is really one.
+func (t *Turn) stalled(r *role, stop model.Stop, answer string) *stall {
+	switch {
+	case stop == model.Truncated:
+		return &stall{
+			keep:   answer,
+			advice: "Your reply was cut off at the output limit, and any unfinished call was dropped. Go on from there, in smaller pieces.",
+			fault:  "the last hit the model's output limit; ask for less at once, or try another model",
+		}
+	case strings.TrimSpace(answer) == "":
+		// Ollama drops, without a word, a call that it cannot parse or that names no tool.
+		return &stall{
+			advice: "Your reply arrived empty. If it was a call, it was malformed, or named none of your tools: " + r.toolNames(t.planning()) + ". Call one, or answer.",
+			fault:  "the last was empty, as when a server drops a malformed call; try another model",
+		}
+	case endsInACall(r, answer):
+		return &stall{
+			advice: "Your reply ends in a call written as text, which did nothing. Make it as a real tool call. If it was only an example, answer again and end with a sentence.",
+			fault:  "the last had its call written as text; check that the server parses this model's tool calls, or try another model",
+		}
+	}
+	return nil
+}
+
+// writtenCall matches how open models spell a call, in JSON or in tags.
+var writtenCall = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:|<function=([\w-]+)>`)
+})
+
+// endsInACall only spots such a call. It is never run, since it may be a quotation from a file or a page.
+func endsInACall(r *role, answer string) bool {
+	if end := strings.TrimRight(answer, "` \r\n"); end == "" || !strings.ContainsAny(end[len(end)-1:], "}]>") {
+		return false
+	}
+	for _, found := range writtenCall().FindAllStringSubmatch(answer, -1) {
+		if _, ok := r.tool(found[1] + found[2]); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// goOn advises the model, unless it has stalled too often.
+func (t *Turn) goOn(r *role, s *stall) bool {
+	if r.stalls++; r.stalls == maxStalls {
+		return false
+	}
+	t.tell(r, "[Emend] "+s.advice)
+	return true
+}
+
+func (s *stall) halt() error {
+	return &halt{session.StatusBudget, fmt.Sprintf("stopped because %d replies in a row came to nothing, and %s", maxStalls, s.fault)}
+}
