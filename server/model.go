@@ -159,6 +159,9 @@ func (s *Service) providerKey(name string) (string, error) {
 func (s *Service) engine(settings config.Settings, key string) (agent.Engine, error) {
 	info := model.Lookup(settings.Provider, settings.Model)
 	c := provider.Config{Provider: settings.Provider, Model: info.ID, BaseURL: settings.BaseURL, Key: key, Script: settings.Script, Idle: settings.ModelTimeout}
+	if settings.Source("temperature") != "default" {
+		c.Temperature = &settings.Temperature
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, ok := s.models[c]

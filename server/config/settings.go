@@ -32,6 +32,7 @@ type Settings struct {
 	GuardModel    string        `json:"guardModel" scope:"provider" kind:"word" doc:"The model for triage, reflection and output checks, as ID or as PROVIDER:ID. Unset, the model that does the work."`
 	ContextWindow int           `json:"contextWindow" scope:"provider" doc:"The model's window in tokens, when the catalogue does not know it."`
 	ModelTimeout  time.Duration `json:"modelTimeout" scope:"provider" doc:"How long the model may send nothing before the request is tried again. Unset, 5m, or 15m for compatible."`
+	Temperature   float64       `json:"temperature" scope:"provider" max:"2" doc:"The sampling temperature, sent to compatible servers alone. Unset, the server's own."`
 	Script        string        `json:"script" kind:"path" doc:"The JSON file that the script provider replays."`
 
 	Prices map[string]model.Price `json:"prices" merge:"add" doc:"Dollars per million tokens, by model or provider/model, in place of the catalogue's."`

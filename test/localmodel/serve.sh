@@ -64,4 +64,4 @@ fi
 
 # The server answers one request at a time, so a side call beside the first step would only make both wait.
 EMEND_PROVIDER=compatible EMEND_BASE_URL=http://$address/v1 EMEND_MODEL=$name EMEND_CONTEXT_WINDOW=$context \
-	EMEND_GUARD=${EMEND_GUARD:-local} "$@"
+	EMEND_TEMPERATURE=${EMEND_TEMPERATURE:-0.2} EMEND_GUARD=${EMEND_GUARD:-local} "$@"

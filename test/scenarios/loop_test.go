@@ -213,3 +213,16 @@ func TestAClaimAfterOnlyFailedEditsIsPointedOut(t *testing.T) {
 	mended := run(p, p.Script(garbled, harness.Edit("a.txt", "one", "two"), "Fixed."), "fix it").Want(0)
 	lacks(t, "the report", mended.Stderr, "No file")
 }
+
+func TestATemperatureIsSentOnlyWhenSet(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	fake := hosted(p, "compatible", saying("One."), saying("Two."))
+	p.Setenv("EMEND_PROVIDER=compatible", "EMEND_BASE_URL="+fake.BaseURL("compatible"))
+	p.Run("run", "talk").Want(0)
+	lacks(t, "the request", string(fake.Requests()[0].Body), "temperature")
+	p.Run("config", "set", "temperature", "0").Want(0)
+	p.Run("run", "talk").Want(0)
+	holds(t, "the request", string(fake.Requests()[1].Body), `"temperature":0`)
+	p.Run("config", "set", "temperature", "3").Want(1, "temperature")
+}

@@ -18,12 +18,13 @@ import (
 
 // NewChat returns a model behind Chat Completions, as Ollama, llama.cpp, vLLM and OpenRouter serve it.
 func NewChat(c wire.Config) model.Model {
-	return wire.New(c, &chatDialect{info: c.Model, baseURL: c.BaseURL, key: c.Key})
+	return wire.New(c, &chatDialect{info: c.Model, baseURL: c.BaseURL, key: c.Key, temperature: c.Temperature})
 }
 
 type chatDialect struct {
 	info         model.Info
 	baseURL, key string
+	temperature  *float64
 }
 
 func (d *chatDialect) params(x *wire.Exchange) wire.Object {
@@ -34,6 +35,9 @@ func (d *chatDialect) params(x *wire.Exchange) wire.Object {
 	}
 	if req.MaxTokens > 0 && x.Wants("max_tokens", "max_completion_tokens") {
 		p["max_tokens"] = req.MaxTokens // Ollama ignores its newer name
+	}
+	if d.temperature != nil && x.Wants("temperature", "temperature") {
+		p["temperature"] = *d.temperature
 	}
 	if req.Reasoning != "" {
 		p["reasoning_effort"] = req.Reasoning

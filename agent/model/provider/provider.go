@@ -26,6 +26,8 @@ type Config struct {
 	// Idle is how long the service may send nothing before the request is tried again. Zero means five minutes, and
 	// fifteen for `compatible`, where a local model may be reading a long prompt.
 	Idle time.Duration
+	// Temperature goes only to a compatible server: the others' reasoning models refuse one, or do worse with it.
+	Temperature *float64
 	// Backoff is the first wait between attempts, which then doubles. Zero means a quarter of a second.
 	Backoff time.Duration
 }
@@ -51,7 +53,7 @@ func Open(c Config) (model.Model, error) {
 	case "openai":
 		return openai.NewResponses(w), nil
 	}
-	w.Idle = cmp.Or(c.Idle, 15*time.Minute)
+	w.Idle, w.Temperature = cmp.Or(c.Idle, 15*time.Minute), c.Temperature
 	w.Model.ID = cmp.Or(w.Model.ID, "default") // a server with one model takes any name
 	return openai.NewChat(w), nil
 }

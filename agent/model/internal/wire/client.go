@@ -17,6 +17,7 @@ type Config struct {
 	Provider     string
 	Model        model.Info
 	BaseURL, Key string
+	Temperature  *float64
 	Idle         time.Duration // how long the service may send nothing
 	Backoff      time.Duration // the first wait between attempts
 }
