@@ -115,13 +115,24 @@ func (t *thread) link(r *request, uri string) {
 // that text.
 func (t *thread) embed(r *request, c *sdk.TextResourceContents) {
 	if a, err := t.locate(c.Uri); err == nil && filepath.IsLocal(a.Path) {
-		if disk, err := text.ReadFile(t.spell(a.Path)); err == nil && (t.buffers.fs.ReadTextFile || strings.Contains(disk, plain(c.Text))) {
+		if t.inView(t.spell(a.Path), c.Text) {
 			t.link(r, c.Uri)
 			return
 		}
 	}
 	r.mention(c.Uri)
 	r.Context = append(r.Context, server.Attachment{Kind: "input", Text: c.Uri + ":\n" + c.Text})
+}
+
+// inView reports whether reading a file gives the text that the editor quoted from it.
+func (t *thread) inView(path, quoted string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	} else if info.Size() > maxBuffer { // too large to compare; the read policy must still decide
+		return true
+	}
+	disk, err := text.ReadFile(path)
+	return err == nil && (t.buffers.fs.ReadTextFile || strings.Contains(disk, plain(quoted)))
 }
 
 func (r *request) mention(name string) {
