@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -197,6 +198,10 @@ func TestCommandsUnderACap(t *testing.T) {
 		"large changes": func(_ *testing.T, p *trial) {
 			p.says(p.turn(harness.Shell("seq 100 | xargs truncate -s 15M"))[0], 1, "64 MB")
 		},
+		"changes on the host": func(_ *testing.T, p *trial) {
+			p.Run("config", "set", "rules", "allow effect:host run_command(truncate *)").Want(0)
+			p.says(p.turn(harness.Call("run_command", args{"command": "truncate -s 15M" + numbered(100, " f#"), "host": true}))[0], 1, "64 MB")
+		},
 		"a file that it writes": func(_ *testing.T, p *trial) {
 			p.says(p.turn(harness.Shell("truncate -s 1G big"))[0], 1, "16 MB")
 		},
@@ -312,6 +317,24 @@ func TestMessagesUnderACap(t *testing.T) {
 				strings.NewReader(`"}`+"\n"+`{"jsonrpc":"2.0","id":2,"method":"initialize","params":{"protocolVersion":1}}`+"\n"), open), "acp")
 			agent.Await("10 MB")
 			agent.Await("agentCapabilities")
+		},
+		"ACP's files, diffs and output": func(t *testing.T, p *trial) {
+			needsSandbox(t)
+			p.grow("big.txt")
+			p.Setenv("EMEND_SCRIPT=" + p.Script(harness.Shell("for i in 1 2 3 4 5 6 7 8; do yes $i$(seq -s. 300) | head -c 900000 >f$i; done; seq 1000000"), "All done."))
+			open, input := pipe(t)
+			send := func(fields string, values ...any) { fmt.Fprintf(input, `{"jsonrpc":"2.0",`+fields+"}\n", values...) }
+			agent := p.start(open, "acp")
+			send(`"id":1,"method":"initialize","params":{"protocolVersion":1}`)
+			agent.Await("agentCapabilities")
+			send(`"id":2,"method":"session/new","params":{"cwd":%q,"mcpServers":[]}`, p.Dir)
+			agent.Await(`"sessionId"`)
+			send(`"id":3,"method":"session/prompt","params":{%s,"prompt":[{"type":"text","text":"go"},{"type":"resource","resource":{"uri":"file://%s/big.txt","text":"some words"}}]}`,
+				regexp.MustCompile(`"sessionId":"[^"]*"`).FindString(agent.Output()), p.Dir)
+			agent.Await("All done.")
+			for message := range strings.Lines(agent.Output()) {
+				p.says(message, 1100, "")
+			}
 		},
 	})
 }

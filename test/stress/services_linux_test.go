@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"emend/test/fakeprovider"
@@ -105,6 +106,30 @@ func TestWebAndMemoryUnderACap(t *testing.T) {
 			}))
 			if result := p.turn(harness.Call("web_search", args{"query": "words"}))[0]; strings.Count(result, "Result ") != 8 {
 				t.Errorf("got %.2000s", result)
+			}
+		},
+		"research": func(t *testing.T, p *trial) {
+			var fetched atomic.Int32
+			url := serve(t, func(w http.ResponseWriter, _ *http.Request) { fetched.Add(1); fmt.Fprint(w, "A page.") })
+			p.Run("config", "set", "webPrivateHosts", strings.TrimPrefix(url, "http://")).Want(0)
+			fake := p.answer(long, long, long) // the first may be set aside
+			fake.AddSide(fakeprovider.Reply{Text: `{"route":"research_and_code","block":false,"reason":"it names pages"}`})
+			p.capped(nil, "run", "--guard", "standard", "read"+numbered(500, " "+url+"/#")).Want(0)
+			if requests := fake.Requests(); fetched.Load() != 3 {
+				t.Errorf("%d pages were read", fetched.Load())
+			} else {
+				p.says(requests[len(requests)-1].Last().Text, 64, "words")
+			}
+		},
+		"facts": func(t *testing.T, p *trial) {
+			p.Run("config", "set", "rules", "allow save_memory").Want(0)
+			var all harness.Step
+			for i := range 2001 {
+				all.Calls = append(all.Calls, harness.Call("save_memory", args{"text": fmt.Sprint("Fact number ", i)}).Calls...)
+			}
+			results := p.turn(all, harness.Call("search_memory", args{"query": "number"}))
+			if p.says(results[2000], 1, "2000 facts"); strings.Count(results[2001], "Fact number") != 10 {
+				t.Errorf("the search gave %.2000s", results[2001])
 			}
 		},
 		"a download": func(t *testing.T, p *trial) {
