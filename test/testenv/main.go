@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 )
@@ -27,14 +28,24 @@ func Main(m *testing.M, cleanups ...func()) {
 	}
 	err = collectRaces(reports)
 	if code == 0 { // a test that failed may have left early
-		// The Gemini SDK's metrics library starts a worker when it is loaded.
-		err = errors.Join(err, goleak.Find(goleak.IgnoreAnyFunction("go.opencensus.io/stats/view.(*worker).start")))
+		err = errors.Join(err, findLeaks())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
 		code = 1
 	}
 	os.Exit(code)
+}
+
+// findLeaks is patient, because a sandbox that was closed ends only once the disk is flushed.
+func findLeaks() error {
+	for started := time.Now(); ; {
+		// The Gemini SDK's metrics library starts a worker when it is loaded.
+		err := goleak.Find(goleak.IgnoreAnyFunction("go.opencensus.io/stats/view.(*worker).start"))
+		if err == nil || time.Since(started) > 20*time.Second {
+			return err
+		}
+	}
 }
 
 // WatchRaces returns a variable for the environment of a child process. If that is built with the race detector,
