@@ -34,7 +34,7 @@ func TestStartsWithoutTrustOrAKey(t *testing.T) {
 	has(t, e.said(), "not trusted")
 	e.Run("sessions").Want(3)
 	e.answer(pick("yes"))
-	if m := e.call("session/prompt", e.task("Fix it")); m.Error == nil || m.Error.Code != -32000 || !strings.Contains(m.Error.Message, "set-key") {
+	if m := e.call("session/prompt", e.task("Fix it")); m.Error == nil || m.Error.Code != -32000 || !strings.Contains(m.Error.Message, "emend setup") {
 		t.Fatalf("got %s %+v", m.Result, m.Error)
 	}
 	if list := strings.TrimSpace(e.Run("sessions", "--json").Stdout); list != "[]" || len(aliases(e.Project)) > 0 {
