@@ -11,6 +11,9 @@ import (
 	"emend/workspace"
 )
 
+// ErrUnrecorded means that an accept or an undo stands, although its event could not be stored.
+var ErrUnrecorded = errors.New("your files were changed as asked, so do not repeat this, but the session's log could not record it")
+
 // A Review decides hunks of a session's draft, and records each decision.
 type Review struct {
 	Log  session.Log
@@ -27,8 +30,10 @@ func (r Review) accepted(a workspace.Accept, err error) (workspace.Accept, error
 	if err != nil || len(a.Hunks) == 0 {
 		return a, err
 	}
-	_, err = r.Log.Append(session.Event{Type: session.Accepted, Accept: a.ID, Hunks: session.Refs(a.Hunks), Files: a.Files, By: r.By})
-	return a, err
+	if _, err = r.Log.Append(session.Event{Type: session.Accepted, Accept: a.ID, Hunks: session.Refs(a.Hunks), Files: a.Files, By: r.By}); err != nil {
+		return a, fmt.Errorf("%w: %w", ErrUnrecorded, err)
+	}
+	return a, nil
 }
 
 // Reject drops hunks from the draft.

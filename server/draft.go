@@ -121,7 +121,9 @@ func (s *Service) Accept(ctx context.Context, id string, sel workspace.Selection
 	runner := s.borrowRunner(p, s.Settings(), log.ID)
 	defer runner.Close()
 	result := Accepted{Install: runner.Installed()}
-	if result.Accept, err = s.review(p, log).Accept(ctx, sel, anyBranch); err != nil {
+	if result.Accept, err = s.review(p, log).Accept(ctx, sel, anyBranch); errors.Is(err, agent.ErrUnrecorded) {
+		s.warn(err.Error())
+	} else if err != nil {
 		return Accepted{}, err
 	}
 	return result, s.settleEdits(p, log.ID, session.Answer{Answer: session.Once})
@@ -209,7 +211,8 @@ func (s *Service) Undo(ctx context.Context, u Undo) ([]workspace.Accept, error) 
 			continue
 		}
 		if _, err := p.log(a.Session).Append(session.Event{Type: session.Undone, Accept: a.ID, Hunks: session.Refs(a.Hunks), Files: a.Files, By: s.holder()}); err != nil {
-			return undone, err
+			// As a failure it would be tried again, which would undo another accept.
+			s.warn(fmt.Sprintf("%v: %v", agent.ErrUnrecorded, err))
 		}
 	}
 	return undone, nil

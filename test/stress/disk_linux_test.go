@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,6 +88,7 @@ func (d disk) squeeze(p *harness.Project, check func(), args ...string) {
 	for room := int64(0); room < 8<<20; room += max(room/growth, 64<<10/growth) {
 		d.leave(room)
 		result := p.Run(args...)
+		d.t.Logf("%s with %d bytes free: %s", args[0], room, result.Stderr)
 		if result.Code == 0 && room > 0 {
 			_ = os.Remove(d.ballast)
 			return
@@ -128,8 +130,8 @@ func TestAFullDisk(t *testing.T) {
 	holds := func(p *harness.Project, want files) func() {
 		return func() {
 			p.T.Helper()
-			if state := stateOf(tree(p), want, want); state != whole {
-				p.T.Fatalf("the files are %s", state)
+			if now := tree(p); !maps.Equal(now, want) {
+				p.T.Fatalf("the files are not as they should be; all old: %t, all new: %t", maps.Equal(now, old), maps.Equal(now, changed))
 			}
 		}
 	}
