@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -47,6 +48,27 @@ type Import struct {
 	Action string `json:"action"`
 	Text   string `json:"text"` // as it was written
 	Rules  []Rule `json:"-"`
+	// Bare limits it to a command that has no arguments.
+	Bare bool `json:"-"`
+}
+
+// decide also holds a redirection to the rules on reading and editing its file.
+func (i Import) decide(m matcher, p part) (Decision, bool) {
+	if i.Bare && len(withoutAssignments(p.words)) != 1 {
+		return Decision{}, false
+	}
+	d, ok := m.last(i.Rules, p, i.name)
+	if ok || m.op.Command == "" || p.file == "" {
+		return d, ok
+	}
+	if p.file = expandHome(p.file); !absolute(p.file) {
+		p.file = path.Join(m.op.Directory, p.file)
+	}
+	m.op = Operation{Tool: m.op.Tool, Effect: "read"}
+	if p.writes {
+		m.op.Effect = "edit"
+	}
+	return m.last(slices.DeleteFunc(slices.Clone(i.Rules), func(r Rule) bool { return r.Path == "" }), p, i.name)
 }
 
 func (i Import) name(Rule) string { return fmt.Sprintf("the rule `%s` in %s", i.Text, i.Source) }
@@ -110,7 +132,7 @@ func (p Policy) judge(op Operation) Decision {
 			d = stricter(d, byRule)
 		}
 		for _, imported := range p.Imported {
-			if byRule, ok := m.last(imported.Rules, part, imported.name); ok && byRule.Action != Allow {
+			if byRule, ok := imported.decide(m, part); ok && byRule.Action != Allow {
 				d = stricter(d, byRule)
 			}
 		}

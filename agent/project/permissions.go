@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"emend/agent/policy"
@@ -56,10 +57,16 @@ func (p *Project) imports(at place, base, action string, written []string) (impo
 		if err != nil {
 			p.warn("the %s rule `%s` in %s does not apply: %v", action, one, p.name(at), err)
 		} else if len(rules) > 0 {
-			imports = append(imports, policy.Import{Source: p.name(at), Action: action, Text: one, Rules: rules})
+			imports = append(imports, policy.Import{Source: p.name(at), Action: action, Text: one, Rules: rules, Bare: listsEnvironment(one)})
 		}
 	}
 	return imports
+}
+
+// listsEnvironment reports whether a rule names, with no wildcard, a command that prints the variables when it stands
+// alone and has another job otherwise, as in `set -e`.
+func listsEnvironment(rule string) bool {
+	return slices.Contains([]string{"Bash(env)", "Bash(set)", "Bash(export)", "Bash(declare)"}, strings.TrimSpace(rule))
 }
 
 // translate returns what a rule of Claude Code's covers here: nothing, if Emend has no such tool. A path that starts

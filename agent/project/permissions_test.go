@@ -15,7 +15,7 @@ func TestClaudeCodesRestrictionsHold(t *testing.T) {
 		".claude/settings.json": "\uFEFF" + `{"permissions": {
 			"allow": ["Bash(make:*)", "Bash(git push origin docs)", "Read(//etc/**)"], "defaultMode": "bypassPermissions",
 			"deny": ["Bash(git push:*)", "Bash(npm * --force)", "Read(./build)", "Read(*.csv)", "Edit(/db/**)", "WebFetch(domain:example.com)",
-				"mcp__db", "mcp__docs__drop", "WebSearch", "NotebookEdit", "Agent(Explore)"]}}` + "\r\n",
+				"mcp__db", "mcp__docs__drop", "WebSearch", "Bash(env)", "Bash(set)", "NotebookEdit", "Agent(Explore)"]}}` + "\r\n",
 		".claude/settings.local.json": `{"permissions": {"ask": ["Bash(git *)", "Write"]}}`,
 		"/home/.claude/settings.json": `{"permissions": {"allow": ["Bash"], "deny": ["Read(~/notes/**)", "Read(/keep)", "Read(//srv/data/**)"]}}`,
 	})
@@ -44,6 +44,9 @@ func TestClaudeCodesRestrictionsHold(t *testing.T) {
 			call("read_file", "read", filepath.Join(s.base, "home/notes/a")), call("read_file", "read", filepath.Join(s.base, "home/.claude/keep")),
 			call("read_file", "read", "/srv/data/a"), page("https://www.example.com/a"),
 			call("mcp__db__query", "external"), call("mcp__docs__drop", "external"), call("web_search", "web"),
+			run("command", "echo x > db/1.sql"), run("command", "sh -c 'echo x >> ./db/1.sql'"), run("command", "wc -l < a.csv"),
+			{Tool: "run_command", Effect: "command", Command: "echo x > 1.sql", Directory: "db"},
+			run("command", "env | sort"), run("command", "A=1 set"), run("command", "env A=1 git push"),
 		},
 		policy.Ask: {
 			run("command", "git status"), call("write_file", "edit", "a.go"), run("host", "make"),
@@ -52,6 +55,7 @@ func TestClaudeCodesRestrictionsHold(t *testing.T) {
 		policy.Allow: {
 			run("command", "npm run build"), run("command", "cat db/1.sql"), call("read_file", "read", "src/build/a.go"),
 			call("read_file", "read", "keep"), call("edit_file", "edit", "src/db/a.go"), page("https://example.org"),
+			run("command", "wc -l < db/1.sql > count.txt"), run("command", "set -e; env A=1 npm test"),
 		},
 	} {
 		for _, op := range ops {

@@ -125,7 +125,7 @@ func (t *Transcript) result(e session.Event) []string {
 	case e.Outcome == session.OK:
 		lines = []string{"  · " + title}
 	default:
-		why, _, _ := strings.Cut(strings.TrimSpace(e.Text), "\n")
+		why, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(e.Text), "Denied: "), "\n")
 		lines = []string{"  · " + title + s.Red("  "+line(e.Outcome)) + s.Dim(clause(": ", line(why)))}
 	}
 	const most = 5
