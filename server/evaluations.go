@@ -25,7 +25,7 @@ func (s *Service) Evaluations() (*evaluation.History, error) {
 //
 // Runs are comparable only if they started from the same files, and hashing those costs a pass over the tree. So
 // that is done beforehand only for a named task, and afterwards only where verification has already paid for it.
-func (s *Service) evaluator(ctx context.Context, p *place, c agent.Config) func(after int64) {
+func (s *Service) evaluator(ctx context.Context, p *place, c agent.Config) func(*agent.Turn) {
 	facts := evaluation.Facts{
 		Version: s.options.Version, Policy: fmt.Sprint(c.Policy.User, c.Policy.Workspace, c.Policy.AllowAll),
 		Redact: s.Redact,
@@ -35,8 +35,11 @@ func (s *Service) evaluator(ctx context.Context, p *place, c agent.Config) func(
 	if p.evaluations.Task() != "" {
 		facts.StartHash, _ = c.View.Hash(ctx) // without it, the run is only not compared
 	}
-	return func(after int64) {
-		events, err := c.Log.Events(after)
+	return func(turn *agent.Turn) {
+		for _, imported := range turn.Policy.Imported { // the turn reads these as it begins
+			facts.Policy += "\n" + imported.Action + " " + imported.Text
+		}
+		events, err := c.Log.Events(turn.Seq() - 1)
 		verified := slices.ContainsFunc(events, func(e session.Event) bool { return e.Type == session.Verdict })
 		wrote := slices.ContainsFunc(events, func(e session.Event) bool { return e.Accept != "" })
 		if facts.StartHash == "" && noDraft && verified && !wrote {

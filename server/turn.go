@@ -84,7 +84,7 @@ func (s *Service) launch(ctx context.Context, p *place, settings config.Settings
 			return
 		}
 		s.logger.Info("turn ended", "session", c.Log.ID, "status", end.End.Status, "error", end.End.Error)
-		evaluate(turn.Seq() - 1)
+		evaluate(turn)
 	}()
 	return Turn{Session: c.Log.ID, After: turn.Seq() - 1}, nil
 }

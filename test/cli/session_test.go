@@ -73,4 +73,8 @@ func TestEvaluations(t *testing.T) {
 	p.Run("evaluations").Want(0, "Task greet", runs[1].ID, "baseline")
 	p.Run("evaluations", "retention", "3").Want(1)
 	p.Run("evaluations", "retention", "7").Want(0, "7")
+
+	p.Write(map[string]string{".claude/settings.json": `{"permissions": {"deny": ["Bash(git push:*)"]}}`})
+	p.Run(with(task(p, "Done."), "--evaluation-task", "greet")...).Want(0)
+	p.Run("evaluations", "greet").Want(0, "the permissions")
 }
