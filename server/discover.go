@@ -11,8 +11,8 @@ import (
 	"emend/server/config"
 )
 
-// listingTime bounds the wait for a service's list of models.
-const listingTime = 10 * time.Second
+// listingTime bounds the wait for a service's list of models, and pickerTime how much of it an editor sits through.
+const listingTime, pickerTime = 10 * time.Second, time.Second
 
 // A ModelOption is one entry of a model picker.
 type ModelOption struct {
@@ -88,7 +88,7 @@ func (s *Service) Discover(ctx context.Context, a Account) ([]ModelOption, error
 		settings, err = settings.For(a.Provider)
 	}
 	if err == nil && a.Key == "" && !a.Keyless {
-		a.Key, err = s.providerKey(settings.Provider)
+		a.Key, err = s.providerKey(settings)
 	}
 	if err != nil {
 		return nil, err
@@ -103,4 +103,20 @@ func (s *Service) Discover(ctx context.Context, a Account) ([]ModelOption, error
 	defer s.outsideMu.Unlock()
 	s.discovered[settings.Provider] = models
 	return modelOptions(settings, settings.Provider, true, models), nil
+}
+
+// DiscoverCompatible has Models list a compatible server's models, of which the catalogue has none. It waits only
+// briefly: a slow server's list is there for the next picker, and one that is down keeps its last.
+func (s *Service) DiscoverCompatible(ctx context.Context) {
+	if !s.usable(s.Settings(), "compatible") {
+		return
+	}
+	ctx, stop := context.WithTimeout(ctx, pickerTime)
+	go func() {
+		defer stop()
+		if _, err := s.Discover(s.life, Account{Provider: "compatible"}); err != nil {
+			s.logger.Info("no list of models", "error", err)
+		}
+	}()
+	<-ctx.Done()
 }

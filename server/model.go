@@ -110,7 +110,7 @@ func setup(settings config.Settings) session.Setup {
 
 // engines returns the model that does the work, and the one for the guard's calls.
 func (s *Service) engines(settings config.Settings) (main, side agent.Engine, err error) {
-	key, err := s.providerKey(settings.Provider)
+	key, err := s.providerKey(settings)
 	if err != nil {
 		return main, side, err
 	}
@@ -129,13 +129,13 @@ func (s *Service) guardEngine(main config.Settings, mainKey string) (agent.Engin
 	if err != nil {
 		return agent.Engine{}, err
 	}
-	key, err := s.key(config.GuardKey(settings.Provider))
+	key, err := s.keyFor(settings, config.GuardKey(settings.Provider))
 	switch {
 	case err != nil || key != "":
 	case settings.Provider == main.Provider:
 		key = mainKey
 	default:
-		key, err = s.providerKey(settings.Provider)
+		key, err = s.providerKey(settings)
 	}
 	if err != nil {
 		return agent.Engine{}, err
@@ -144,15 +144,39 @@ func (s *Service) guardEngine(main config.Settings, mainKey string) (agent.Engin
 }
 
 // providerKey returns a provider's key, which is "" only for one that needs none.
-func (s *Service) providerKey(name string) (string, error) {
+func (s *Service) providerKey(settings config.Settings) (string, error) {
+	name := settings.Provider
 	if name == "" {
 		return "", &KeyError{}
 	}
-	key, err := s.key(name)
+	key, err := s.keyFor(settings, name)
 	if err == nil && key == "" && name != "script" && name != "compatible" {
 		err = &KeyError{name}
 	}
 	return key, err
+}
+
+// keyFor is key, except that one which was saved for a compatible server does not follow a flag to another.
+func (s *Service) keyFor(settings config.Settings, name string) (string, error) {
+	if settings.Provider != "compatible" || !settings.Overridden("baseUrl") || !s.keys.Saved(name) {
+		return s.key(name)
+	}
+	elsewhere := false
+	for _, root := range []string{"", s.root} {
+		usual, err := config.Load(s.dirs, root, config.Overrides{"provider": settings.Provider})
+		if err != nil {
+			return "", err
+		}
+		if config.SameHost(usual.BaseURL, settings.BaseURL) {
+			return s.key(name)
+		}
+		elsewhere = elsewhere || usual.BaseURL != ""
+	}
+	if !elsewhere {
+		return s.key(name)
+	}
+	s.warn(fmt.Sprintf("the saved %s key is for another server, and is not sent to this one; if it needs a key, set %s", name, config.KeyVariables(name)[0]))
+	return "", nil
 }
 
 // engine keeps each model for the life of the Service, with its connections and its encoded history.

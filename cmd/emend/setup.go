@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,10 +88,11 @@ type setup struct {
 	// guided also asks what has a default. remember makes the provider the user's choice.
 	guided, remember, newKey, keyFromStdin, offline bool
 
-	before    config.Settings // the provider's, without this run's flags
-	moved     bool            // to another compatible server, for which the key and model on record were not meant
-	key       string
-	forgetKey bool
+	before config.Settings // the provider's, without this run's flags
+	moved  bool            // to another compatible server, for which the key and model on record were not meant
+	key    string
+
+	forgetKey, forgetGuardKey bool
 }
 
 func (u *setup) run(ctx context.Context) (err error) {
@@ -102,8 +102,13 @@ func (u *setup) run(ctx context.Context) (err error) {
 	if u.before, err = config.Load(u.service.Dirs(), "", config.Overrides{"provider": u.choice.Provider}); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{u.settleServer, u.settleKey, u.settleModel} {
+	for _, step := range []func(context.Context) error{u.settleServer, u.settleGuard, u.settleKey, u.settleModel} {
 		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	if u.forgetGuardKey {
+		if err := u.service.Keys().Remove(config.GuardKey(u.choice.Provider)); err != nil {
 			return err
 		}
 	}
@@ -135,12 +140,30 @@ func (u *setup) settleServer(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	host := func(address string) string {
-		parsed, _ := url.Parse(address) // the settings have checked it
-		return parsed.Host
-	}
-	u.moved = u.choice.BaseURL != "" && u.before.BaseURL != "" && host(u.choice.BaseURL) != host(u.before.BaseURL)
+	u.moved = u.choice.BaseURL != "" && u.before.BaseURL != "" && !config.SameHost(u.choice.BaseURL, u.before.BaseURL)
 	return nil
+}
+
+// settleGuard keeps what the guard had at another server from going to this one unnoticed.
+func (u *setup) settleGuard(ctx context.Context) error {
+	if !u.moved {
+		return nil
+	}
+	if guard, _ := u.before.ForGuard(); u.before.GuardModel != "" && guard.Provider == u.choice.Provider {
+		u.Warn("guardModel is still " + guard.Model + "; if this server lacks it, run `emend config unset compatible.guardModel`.")
+	}
+	name := config.GuardKey(u.choice.Provider)
+	switch source := u.service.Keys().Source(name); {
+	case source == "":
+		return nil
+	case !u.service.Keys().Saved(name):
+		u.Warn(source + " is set, and goes to this server too.")
+		return nil
+	case !u.canAsk(u.service):
+		return fmt.Errorf("the saved %s key is for another server; first run `emend config remove-key %[1]s`", name)
+	}
+	u.forgetGuardKey = true
+	return u.confirm(ctx, u.service, false, "Forget the guard's key for the other server?")
 }
 
 // askSetting asks until it has a value that the provider's setting takes.
@@ -183,7 +206,7 @@ func (u *setup) settleKey(ctx context.Context) (err error) {
 		return fmt.Errorf("%w, or set %s", errNoKeyGiven, config.KeyVariables(name)[0])
 	case !u.moved || source == "":
 		return nil
-	case source != config.InKeyring && source != config.InFile:
+	case !u.service.Keys().Saved(name):
 		u.Warn(source + " is set, and goes to this server too.")
 		return nil
 	case !u.canAsk(u.service):
@@ -277,6 +300,11 @@ func (u *setup) report() error {
 	}
 	for _, setting := range []string{"provider", "model"} {
 		u.warnIfBeaten(dirs, u.service.Root(), "", setting)
+	}
+	if u.choice.BaseURL != "" { // the key goes wherever the winner says
+		if now, err := config.Load(dirs, u.service.Root(), config.Overrides{"provider": name}); err == nil && now.BaseURL != u.choice.BaseURL {
+			u.Warn(now.Source("baseUrl") + " also sets baseUrl, and wins here: your key and tasks go to " + now.BaseURL)
+		}
 	}
 	level := ""
 	if saved.Reasoning != "" {

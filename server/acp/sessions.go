@@ -43,11 +43,12 @@ type thread struct {
 
 const aliasPrefix = "acp-"
 
-func (a *agent) newThread(id sdk.SessionId, cwd string, servers []sdk.McpServer) (*thread, error) {
+func (a *agent) newThread(ctx context.Context, id sdk.SessionId, cwd string, servers []sdk.McpServer) (*thread, error) {
 	f, err := a.folder(cwd)
 	if err != nil {
 		return nil, err
 	}
+	f.DiscoverCompatible(ctx)
 	s := f.Settings()
 	shown := server.Choice{Mode: s.Mode, Provider: s.Provider, Model: model.Lookup(s.Provider, s.Model).ID, Reasoning: s.Reasoning}
 	return &thread{folder: f, agent: a, id: id, cwd: cwd, servers: configs(servers), shown: shown, stop: func() {}}, nil
@@ -68,8 +69,8 @@ func (a *agent) thread(id sdk.SessionId) (*thread, error) {
 	return nil, explain(fmt.Errorf("%w is open: %q; load it, or start a new one", server.ErrNoSession, id))
 }
 
-func (a *agent) NewSession(_ context.Context, r sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
-	t, err := a.newThread(sdk.SessionId(aliasPrefix+strings.ToLower(rand.Text())), r.Cwd, r.McpServers)
+func (a *agent) NewSession(ctx context.Context, r sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
+	t, err := a.newThread(ctx, sdk.SessionId(aliasPrefix+strings.ToLower(rand.Text())), r.Cwd, r.McpServers)
 	if err != nil {
 		return sdk.NewSessionResponse{}, err
 	}
@@ -95,7 +96,7 @@ func (a *agent) ResumeSession(ctx context.Context, r sdk.ResumeSessionRequest) (
 }
 
 func (a *agent) reopen(ctx context.Context, id sdk.SessionId, cwd string, servers []sdk.McpServer, replay bool) (*thread, error) {
-	t, err := a.newThread(id, cwd, servers)
+	t, err := a.newThread(ctx, id, cwd, servers)
 	if err != nil {
 		return nil, err
 	}

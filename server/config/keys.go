@@ -66,6 +66,12 @@ type keyIndex map[string]savedKey
 // NewKeys touches nothing until a key is asked for.
 func NewKeys(d Dirs) *Keys { return &Keys{dirs: d, Deadline: 10 * time.Second} }
 
+// Saved reports whether the key in force is a saved one, and not a variable's.
+func (k *Keys) Saved(name string) bool {
+	source := k.Source(name)
+	return source == InKeyring || source == InFile
+}
+
 // KeyNames lists the keys that Emend uses.
 func KeyNames() []string {
 	var names []string

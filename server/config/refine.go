@@ -16,6 +16,13 @@ import (
 	"emend/agent/policy"
 )
 
+// SameHost reports whether two base URLs name one host and port, and so may share a key.
+func SameHost(a, b string) bool {
+	first, errA := url.Parse(a)
+	second, errB := url.Parse(b)
+	return errA == nil && errB == nil && strings.EqualFold(first.Host, second.Host)
+}
+
 // refine checks a text value, and gives it its usual spelling.
 func (s *setting) refine(text string) (string, error) {
 	if text == "" {

@@ -151,7 +151,8 @@ func (c *connection) status(ctx context.Context, s *server.Service, p *statusPar
 	return result, err
 }
 
-func (c *connection) models(_ context.Context, s *server.Service, _ *none) ([]server.ModelOption, error) {
+func (c *connection) models(ctx context.Context, s *server.Service, _ *none) ([]server.ModelOption, error) {
+	s.DiscoverCompatible(ctx)
 	return s.Models(), nil
 }
 

@@ -5,11 +5,14 @@ import (
 	"encoding/base64"
 	"image"
 	"image/png"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"emend/test/fakeprovider"
 	"emend/test/harness"
 	"emend/test/testenv"
 )
@@ -218,6 +221,29 @@ func TestModelChoice(t *testing.T) {
 	has(t, string(m.Result), `"currentValue":"anthropic/`+id)
 	e.begin("session/prompt", e.task("Fix it"))
 	testenv.Wait(t, "a turn with that model", func() bool { return strings.Contains(p.Run("sessions", "--json").Stdout, id) })
+}
+
+func TestThePickerListsALocalServersModelsAndOutwaitsNone(t *testing.T) {
+	p := harness.New(t, greeting)
+	local := fakeprovider.New(t)
+	local.SetModels(fakeprovider.Model{ID: "qwen3:8b"}, fakeprovider.Model{ID: "larger"})
+	answer := make(chan struct{})
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		<-answer
+		local.ServeHTTP(w, r)
+	}))
+	t.Cleanup(slow.Close)
+	p.Run("config", "set", "compatible.baseUrl", slow.URL).Want(0)
+	e := start(p, nil, "unused")
+	close(answer)
+	testenv.Wait(t, "the late list", func() bool {
+		m := e.call("session/set_config_option", object{"sessionId": e.session, "configId": "mode", "value": "act"})
+		return strings.Contains(string(m.Result), `"compatible/larger"`)
+	})
+	local.SetModels(fakeprovider.Model{ID: "newest"})
+	testenv.Wait(t, "a new session's list", func() bool {
+		return strings.Contains(string(e.call("session/new", object{"cwd": e.Dir, "mcpServers": []object{}}).Result), `"compatible/newest"`)
+	})
 }
 
 func TestPromptContentAndProjectCommands(t *testing.T) {

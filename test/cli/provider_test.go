@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"emend/server"
@@ -136,4 +137,37 @@ func TestTheGuardHasItsOwnKeyAndProvider(t *testing.T) {
 
 	p.Run("run", "--guard-model", "tuned:8b", "do it").Want(0, "Done.")
 	same(t, "a name with a colon", main.SideRequests()[1].Model, "tuned:8b")
+}
+
+func TestASavedKeyStaysWithItsServer(t *testing.T) {
+	p := harness.New(t, nil)
+	router, other := fakeprovider.New(t), fakeprovider.New(t, fakeprovider.Reply{Text: "Hello."})
+	router.SetModels(fakeprovider.Model{ID: "a/one"})
+	other.SetModels(fakeprovider.Model{ID: "qwen3:8b"})
+	var keyed atomic.Int32
+	watched := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.Header.Get("Authorization"), fakeprovider.Key) {
+			keyed.Add(1)
+		}
+		other.ServeHTTP(w, r)
+	}))
+	defer watched.Close()
+	p.Pipe(fakeprovider.Key, "setup", "compatible", "--base-url", router.URL, "--new-key").Want(0)
+	p.Pipe(fakeprovider.Key, "config", "set-key", "compatible-guard").Want(0)
+	p.Run("config", "set", "guardModel", "a/small").Want(0)
+
+	lacks(t, p.Run("models", "--base-url", router.URL+"/v1").Want(0).Stderr, "another server")
+	p.Run("models", "--base-url", watched.URL).Want(0, "qwen3:8b", "is not sent to this one")
+	p.Run("run", "--base-url", watched.URL, "hello").Want(0, "Hello.", "compatible-guard key is for another server")
+	same(t, "the requests with a key", keyed.Load(), 0)
+
+	move := []string{"setup", "compatible", "--base-url", watched.URL, "--new-key"}
+	p.Pipe(fakeprovider.Key, move...).Want(1, "remove-key compatible-guard")
+	same(t, "the address", setting(p, "baseUrl"), router.URL)
+	p.Run("config", "remove-key", "compatible-guard").Want(0)
+	p.Pipe(fakeprovider.Key, move...).Want(0, "guardModel is still a/small")
+	p.Run("config", "unset", "compatible.guardModel").Want(0)
+
+	p.Setenv("OPENAI_BASE_URL=" + router.BaseURL("openai"))
+	p.Pipe(fakeprovider.Key, "setup", "openai", "--offline", "--base-url", watched.URL).Want(0, "OPENAI_BASE_URL also sets baseUrl")
 }
