@@ -322,6 +322,7 @@ func TestOptionsNarrow(t *testing.T) {
 		"deploy/a/b": {true, false}, "sub/Cargo.lock": {true, false}, "db/1.sql": {true, false}, "x/db/1.sql": {false, false},
 		"my_token.txt": {false, true}, "token/a.go": {false, false}, ".env": {true, true}, ".env.sample": {false, false},
 		"id_rsa.pub": {false, false}, ".git/config": {true, true}, "env.go": {false, false}, ".gitignore": {false, false},
+		".claude/settings.json": {true, false}, ".Claude/settings.local.json": {true, false}, ".claude/commands/a.md": {false, false},
 	} {
 		equal(t, path+" protected and secret", [2]bool{w.Protected(path), w.Secret(path)}, want)
 	}

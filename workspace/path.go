@@ -124,12 +124,13 @@ func hasAny(names []string, wanted ...string) bool {
 
 func inGit(rel string) bool { return hasAny(segments(rel), ".git") }
 
-// Protected reports whether a path is never drafted: git's and Emend's own folders, .env files, keys, and what
-// Options adds.
+// Protected reports whether a path is never drafted: git's and Emend's own folders, the settings from which Claude
+// Code's rules and hooks are read, .env files, keys, and what Options adds.
 func (w *Workspace) Protected(rel string) bool {
 	names := segments(rel)
 	lower := strings.ToLower(path.Clean(filepath.ToSlash(rel)))
-	return hasAny(names, ".git", ".emend") || isKey(names) ||
+	rules := len(names) == 2 && names[0] == ".claude" && hasAny(names, "settings.json", "settings.local.json")
+	return hasAny(names, ".git", ".emend") || rules || isKey(names) ||
 		slices.ContainsFunc(w.narrow.Load().Protected, func(glob string) bool { return doublestar.MatchUnvalidated(glob, lower) })
 }
 
