@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"emend/server"
 	fake "emend/test/fakeeditor"
+	"emend/test/fakeprovider"
 	"emend/test/harness"
 	"emend/test/testenv"
 )
@@ -160,4 +163,16 @@ func TestNeovimWithNoPlugin(t *testing.T) {
 			p.Start(cmd).Wait().Want(0, "scenario complete")
 		})
 	}
+}
+
+func TestModelsIncludeALocalServers(t *testing.T) {
+	t.Parallel()
+	local := fakeprovider.New(t)
+	local.SetModels(fakeprovider.Model{ID: "qwen3:8b"})
+	e := fake.Start(harness.New(t, nil), fake.Options{Settings: fake.Object{"provider": "compatible", "baseUrl": local.URL}})
+	testenv.Wait(t, "the server's model", func() bool {
+		var models []server.ModelOption
+		must(t, e.Call("emend/models", fake.Object{}, &models))
+		return slices.ContainsFunc(models, func(m server.ModelOption) bool { return m.Model == "qwen3:8b" && m.Ready })
+	})
 }
