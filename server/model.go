@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -75,6 +76,19 @@ func (s *Service) choose(p *place, base config.Settings, id string, choice Choic
 		}
 	}
 	return config.Load(s.dirs, s.root, overrides)
+}
+
+// staysLocal keeps a session that ran on the user's own server from going to a hosted one that nobody chose for it.
+func staysLocal(log session.Log, settings config.Settings) error {
+	if settings.Provider == "compatible" || settings.Overridden("provider") {
+		return nil
+	}
+	last, err := lastChoice(log)
+	if err == nil && last.Provider == "compatible" {
+		err = errors.New("this session ran on a compatible server whose address is not saved; pass --provider compatible --base-url URL, " +
+			"or choose another provider, which then gets the whole session")
+	}
+	return err
 }
 
 // lastChoice returns the set-up of the session's newest turn.

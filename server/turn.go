@@ -28,6 +28,11 @@ func (s *Service) begin(ctx context.Context, kind string, task Task) (_ Turn, er
 	if settings, err = s.choose(p, settings, task.Session, task.Choice); err != nil {
 		return Turn{}, err
 	}
+	if task.Session != "" && kind != session.KindVerify {
+		if err := staysLocal(p.log(task.Session), settings); err != nil {
+			return Turn{}, err
+		}
+	}
 	c, err := s.configure(p, settings, kind)
 	if err != nil {
 		return Turn{}, err

@@ -171,3 +171,13 @@ func TestASavedKeyStaysWithItsServer(t *testing.T) {
 	p.Setenv("OPENAI_BASE_URL=" + router.BaseURL("openai"))
 	p.Pipe(fakeprovider.Key, "setup", "openai", "--offline", "--base-url", watched.URL).Want(0, "OPENAI_BASE_URL also sets baseUrl")
 }
+
+func TestALocalSessionGoesToAHostedModelOnlyByChoice(t *testing.T) {
+	p := harness.New(t, nil)
+	local, hosted := fakeprovider.New(t, fakeprovider.Reply{Text: "Local."}), fakeprovider.New(t, fakeprovider.Reply{Text: "Hosted."})
+	p.Setenv(hosted.Env("gemini")...)
+	p.Run("run", "--provider", "compatible", "--base-url", local.URL, "a private task").Want(0, "Local.")
+	p.Run("run", "--continue", "more").Want(1, "--provider compatible --base-url")
+	same(t, "the hosted requests", len(hosted.Requests())+len(hosted.SideRequests()), 0)
+	p.Run("run", "--continue", "--provider", "gemini", "more").Want(0, "Hosted.")
+}
