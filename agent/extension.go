@@ -2,8 +2,10 @@ package agent
 
 import (
 	"os"
+	"slices"
 
 	"emend/agent/project"
+	"emend/agent/session"
 	"emend/tools"
 	"emend/workspace"
 )
@@ -42,6 +44,19 @@ func (t *Turn) warn(message string) {
 	t.mu.Unlock()
 	if !early {
 		t.notice("%s", message)
+	}
+}
+
+// giveEarlyWarnings leaves out those that the session has had, since the same files give them at every turn.
+func (t *Turn) giveEarlyWarnings() {
+	if len(t.warnings) == 0 {
+		return
+	}
+	given, _ := t.Log.Events(0, session.Notice) // without them, a warning is only repeated
+	for _, warning := range t.warnings {
+		if !slices.ContainsFunc(given, func(e session.Event) bool { return e.Text == warning }) {
+			t.notice("%s", warning)
+		}
 	}
 }
 

@@ -79,9 +79,7 @@ func Begin(ctx context.Context, c Config, task Task) (*Turn, error) {
 	if t.started = start.Seq; fresh {
 		t.emit(session.Event{Type: session.Overview, Text: t.overview})
 	}
-	for _, warning := range t.warnings {
-		t.notice("%s", warning)
-	}
+	t.giveEarlyWarnings()
 	return t, nil
 }
 

@@ -141,3 +141,13 @@ func TestMemoryOutlastsTheSession(t *testing.T) {
 	run(p, p.Script(harness.Call("save_memory", harness.Args{"text": "The user prefers vitest."}), "Saved."), "remember vitest").Want(0)
 	run(p, p.Script(harness.Call("search_memory", harness.Args{"query": "vitest"}), done("prefers vitest")), "which runner?").Want(0)
 }
+
+func TestAFilesWarningComesOnceASession(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, files{".claude/settings.json": `{"permissions": {"deny": ["Bash(a | b)"]}}`})
+	run(p, p.Script("Done."), "go").Want(0, "`Bash(a | b)`")
+	p.Write(files{".claude/settings.json": `{"permissions": {"deny": ["Bash(a | b)", "Bash(c | d)"]}}`})
+	again := run(p, p.Script("Done."), "--continue", "go").Want(0, "`Bash(c | d)`")
+	same(t, "the old warnings", strings.Count(again.Stderr, "`Bash(a | b)`"), 0)
+	run(p, p.Script("Done."), "go").Want(0, "`Bash(a | b)`")
+}
