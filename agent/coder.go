@@ -44,7 +44,8 @@ func (t *Turn) newCoder(history *session.History) *role {
 	if t.planning() {
 		system = paragraphs(system, planPrompt)
 	}
-	system = paragraphs(system, t.instructions, "# Workspace\n"+describeSandbox(t.Setup.Sandbox, t.Runner.Scratch())+"\n"+t.overview)
+	// The project comes before the scratch folder, since a small model works in the first one that it is told of.
+	system = paragraphs(system, t.instructions, "# Workspace\n"+t.overview, describeSandbox(t.Setup.Sandbox, t.Runner.Scratch()))
 	r := newRole("", system, t.MaxSteps, history)
 	t.giveFiles(r)
 	r.tools = slices.Concat(r.tools, t.Runner.Tools(), t.Web, t.Extra, []tools.Tool{t.todoTool()}, t.skillTools)
@@ -79,7 +80,7 @@ func describeSandbox(info sandbox.Info, scratch string) string {
 	if len(info.Openings) > 0 {
 		line += " The user opened it to " + strings.Join(info.Openings, ", ") + "; effects there cannot be undone."
 	}
-	return line + " Scratch folder, for clones and experiments: " + scratch
+	return line + " Commands may use " + scratch + " for clones and experiments; it is no part of the project."
 }
 
 // loadOverview returns the session's description of the workspace. It is made once, so that the prompt stays cached.

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -208,4 +210,23 @@ func TestOllamaDroppingMessagesIsAnOverflow(tt *testing.T) {
 	}
 	equal(t, "overflow", errors.Is(t.fails("OLLAMA_CONTEXT_LENGTH", counted(4096)).err, model.ErrOverflow), true)
 	equal(t, "reply", t.step(counted(9100)).Message.Text(), "hi")
+}
+
+func TestAnEndlessStreamIsGivenUp(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		filler := []byte(": " + strings.Repeat("x", 32<<10) + "\n\n")
+		for {
+			if _, err := w.Write(filler); err != nil {
+				return
+			}
+		}
+	}))
+	defer server.Close()
+	each(t, func(t *talk) {
+		t.config.BaseURL = server.URL
+		t.restart()
+		t.fails("passed 128 MB")
+		equal(t, "retries", len(t.retries), 0)
+	})
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -109,10 +110,21 @@ type watched struct {
 	reader *bufio.Reader
 	x      *Exchange
 	closer io.Closer
+	size   int
 }
 
+// maxStream is several times what the longest reply takes, at one event a token.
+const maxStream = 128 << 20
+
+var errEndless = errors.New("endless")
+
 func (w *watched) Read(p []byte) (int, error) {
+	if w.size > maxStream {
+		w.x.broken = errEndless
+		return 0, io.EOF
+	}
 	n, err := w.reader.Read(p)
+	w.size += n
 	if n > 0 {
 		w.x.watchdog.Reset(w.x.idle)
 	}
