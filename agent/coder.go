@@ -44,8 +44,7 @@ func (t *Turn) newCoder(history *session.History) *role {
 	if t.planning() {
 		system = paragraphs(system, planPrompt)
 	}
-	// The project comes before the scratch folder, since a small model works in the first one that it is told of.
-	system = paragraphs(system, t.instructions, "# Workspace\n"+t.overview, describeSandbox(t.Setup.Sandbox, t.Runner.Scratch()))
+	system = paragraphs(system, t.instructions, "# Workspace\n"+t.overview, describeSandbox(t.Setup.Sandbox))
 	r := newRole("", system, t.MaxSteps, history)
 	t.giveFiles(r)
 	r.tools = slices.Concat(r.tools, t.Runner.Tools(), t.Web, t.Extra, []tools.Tool{t.todoTool()}, t.skillTools)
@@ -72,7 +71,7 @@ type blobs struct{ log session.Log }
 func (b blobs) PutBlob(data []byte) (string, error) { return b.log.Store.PutBlob(b.log.ID, data) }
 func (b blobs) Blob(hash string) ([]byte, error)    { return b.log.Store.Blob(hash) }
 
-func describeSandbox(info sandbox.Info, scratch string) string {
+func describeSandbox(info sandbox.Info) string {
 	if !info.Confined {
 		return "Sandbox: none. Every command needs the user's approval, and runs unconfined in a copy of the project, so use relative paths."
 	}
@@ -80,7 +79,8 @@ func describeSandbox(info sandbox.Info, scratch string) string {
 	if len(info.Openings) > 0 {
 		line += " The user opened it to " + strings.Join(info.Openings, ", ") + "; effects there cannot be undone."
 	}
-	return line + " Commands may use " + scratch + " for clones and experiments; it is no part of the project."
+	// The folder's own path is new in each session, which would spoil a local server's cache, and small models copy it.
+	return line + " Commands may use $SCRATCH for clones and experiments; it is no part of the project."
 }
 
 // loadOverview returns the session's description of the workspace. It is made once, so that the prompt stays cached.

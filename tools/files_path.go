@@ -29,6 +29,9 @@ type fileTarget struct {
 }
 
 func (f *Files) target(given string) (fileTarget, error) {
+	if rest, ok := strings.CutPrefix(given+"/", "$"+scratchVariable+"/"); ok && f.o.Scratch != "" {
+		given = filepath.Join(f.o.Scratch, rest)
+	}
 	if given == "" {
 		return fileTarget{}, errors.New("the path is empty: give one relative to the workspace, such as src/main.go")
 	}

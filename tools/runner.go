@@ -85,6 +85,9 @@ func NewRunner(w *workspace.Workspace, v *workspace.View, o RunnerOptions) *Runn
 // Tools returns run_command and process.
 func (r *Runner) Tools() []Tool { return []Tool{r.commandTool(), r.processTool()} }
 
+// scratchVariable names the scratch folder to commands, and at the start of a path to the file tools.
+const scratchVariable = "SCRATCH"
+
 // Scratch returns the session's folder for work that is no part of the project. The first command creates it.
 func (r *Runner) Scratch() string { return shadow.Scratch(r.options.Cache, r.options.Session) }
 

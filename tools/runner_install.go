@@ -83,7 +83,7 @@ func eachNode(line string, visit func(syntax.Node)) {
 
 func (r *Runner) noteInstalls(c sandbox.Command, m *merge) {
 	installs := installCommands(c)
-	if len(installs) == 0 || strings.Contains(c.Line, r.Scratch()) {
+	if len(installs) == 0 || strings.Contains(c.Line, r.Scratch()) || strings.Contains(c.Line, "$"+scratchVariable) || strings.Contains(c.Line, "${"+scratchVariable) {
 		return
 	}
 	overlay, err := r.view.Overlay()

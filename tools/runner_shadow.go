@@ -134,6 +134,7 @@ func (r *Runner) detach(reason string) {
 
 // start runs a command in the shadow as it is. The process lives as long as life.
 func (r *Runner) start(ctx, life context.Context, c sandbox.Command) (sandbox.Process, error) {
+	c.Env = append(slices.Clip(c.Env), scratchVariable+"="+r.Scratch())
 	for attempt := 0; ; attempt++ {
 		if err := r.open(ctx); err != nil {
 			return nil, err

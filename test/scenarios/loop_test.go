@@ -226,3 +226,17 @@ func TestATemperatureIsSentOnlyWhenSet(t *testing.T) {
 	holds(t, "the request", string(fake.Requests()[1].Body), `"temperature":0`)
 	p.Run("config", "set", "temperature", "3").Want(1, "temperature")
 }
+
+func TestTheScratchFolderHasOneNameInEverySession(t *testing.T) {
+	t.Parallel()
+	needSandbox(t)
+	p := harness.New(t, map[string]string{"a.txt": "one\n"})
+	fake := hosted(p, "anthropic", calling("run_command", harness.Args{"command": `echo cloned >"$SCRATCH/x"`}),
+		calling("read_file", harness.Args{"path": "$SCRATCH/x"}), saying("One."), saying("Two."))
+	p.Run("run", "--no-input", "clone it").Want(0)
+	same(t, "the draft", p.Run("diff").Stdout, "")
+	p.Run("run", "talk").Want(0)
+	requests := fake.Requests()
+	holds(t, "the read", requests[2].Last().Results[0].Text, "cloned")
+	lacks(t, "the system prompt", requests[3].System, "session-")
+}
