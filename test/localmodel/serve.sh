@@ -3,6 +3,7 @@
 #
 # EMEND_LOCAL_MODEL is a ChatML model: a GGUF file, a folder of safetensors, or Hugging Face repositories of either to
 # try in order. EMEND_LOCAL_CONTEXT is the window, and EMEND_LOCAL_OUTPUT the longest reply, in tokens.
+# EMEND_LOCAL_THREADS limits the cores that it takes.
 set -eu
 [ $# -gt 0 ] || { echo "usage: serve.sh COMMAND..." >&2; exit 1; }
 here=$(cd "$(dirname "$0")" && pwd)
