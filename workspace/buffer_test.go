@@ -134,6 +134,18 @@ func TestTheFateOfAnAcceptedUnsavedHunk(t *testing.T) {
 	}
 }
 
+func TestAnAcceptedInsertionThatIsPartlyRetypedIsNotOfferedAgain(t *testing.T) {
+	for typed, want := range map[string]string{"a\nmine\ntwo\nc\n": "unsaved", "a\nmine\nc\n": "pending"} {
+		f := setUp(t, files{"f": "a\nb\nc\n"})
+		f.open("f", "a\nb\nc\n")
+		f.rewrite("f", "a\nb\none\ntwo\nc\n")
+		f.accept(all)
+		f.typeText("f", typed)
+		equal(t, "the hunk after typing "+typed, f.hunks()[0].State, want)
+		equal(t, "its last line in the view", strings.Count(f.read("f"), "two"), 1)
+	}
+}
+
 func TestAnEditorMaySaveBeforeItAnswers(t *testing.T) {
 	f := setUp(t, files{"f": "a\n", "g": "g\n"})
 	for _, name := range []string{"f", "g"} {

@@ -15,13 +15,17 @@ import (
 	"emend/workspace"
 )
 
-func seeded(t *testing.T, quick, long int, run func(*testing.T, *rand.Rand)) {
-	if testenv.Long() {
-		quick = long
-	}
-	for seed := range uint64(quick) {
-		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { run(t, rand.New(rand.NewPCG(seed, 1))) }) {
-			return
+// seeded runs the first seeds, and those that have found a fault.
+func seeded(t *testing.T, quick, long int, run func(*testing.T, *rand.Rand), faulty ...int) {
+	failures := 0
+	for seed := range long {
+		if seed >= quick && !testenv.Long() && !slices.Contains(faulty, seed) {
+			continue
+		}
+		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { run(t, rand.New(rand.NewPCG(uint64(seed), 1))) }) {
+			if failures++; failures == 5 {
+				return
+			}
 		}
 	}
 }
@@ -235,7 +239,7 @@ func TestNoTypingAndNoHunkIsEverLost(t *testing.T) {
 				s.saved[line] = true
 			}
 		}
-	})
+	}, 455, 743, 1467, 2384)
 }
 
 // Whatever the agent does to whole files, the view is what a plain map says, the hunks can be accepted one at a time

@@ -136,8 +136,13 @@ func TestTheViewIsWhatAnAcceptGives(t *testing.T) {
 				equal(t, "the disk after accepting what is pending", onDisk(), view)
 				equal(t, "the accepted hunks", accepted.Hunks, pending)
 				if r.IntN(2) == 0 {
+					healed := viewOf(f.view)
 					f.undo()
 					equal(t, "the disk after undoing it", onDisk(), disk)
+					// The accept may have made room for a conflict. Undo keeps that, as it does what is drafted on top.
+					if !maps.Equal(healed, view) && maps.Equal(viewOf(f.view), healed) {
+						continue
+					}
 					equal(t, "the view after undoing it", viewOf(f.view), view)
 					equal(t, "the diff after undoing it", string(must(f.view.Diff(all))), string(patch))
 				}
@@ -158,5 +163,5 @@ func TestTheViewIsWhatAnAcceptGives(t *testing.T) {
 			equal(t, "the view after a proposal", got, want)
 			equal(t, "the disk after a proposal", onDisk(), disk)
 		}
-	})
+	}, 172, 469, 541, 1035, 1270)
 }

@@ -69,6 +69,30 @@ func TestUndoKeepsInsertionsInOrder(t *testing.T) {
 	equal(t, "view", f.read("f"), "0\n1\na\n")
 }
 
+func TestDeletingAFileEndsTheCreationThatItWasInTheWayOf(t *testing.T) {
+	f := setUp(t, nil)
+	f.create("f", "drafted\n")
+	f.write("f", "mine\n")
+	f.remove("f")
+	f.expect("pending delete f:1")
+	f.accept(all)
+	f.expect()
+	f.undo()
+	f.expect("pending delete f:1")
+	equal(t, "the file", f.disk("f"), "mine\n")
+}
+
+func TestAFolderCanBeMovedAfterItsNameWasDraftedAsAFile(t *testing.T) {
+	f := setUp(t, nil)
+	f.create("d", "drafted\n")
+	f.write("d/mine", "mine\n")
+	f.create("d/new", "new\n")
+	f.propose(workspace.Change{From: "d/mine", Path: "e/mine"}, workspace.Change{From: "d/new", Path: "e/new"})
+	f.accept(all)
+	f.expect()
+	equal(t, "the files", f.disk("e/mine")+f.disk("e/new"), "mine\nnew\n")
+}
+
 func TestUndoByID(t *testing.T) {
 	f := setUp(t, files{"f": "a\nb\nc\n"})
 	hunks := f.rewrite("f", "A\nb\nC\n")

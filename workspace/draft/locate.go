@@ -21,6 +21,7 @@ const (
 type Place struct {
 	Status Status
 	Edit
+	crowded bool // it is in conflict only with an earlier edit
 }
 
 // Locate finds edits in the user's text. They may have different bases; those that share one must be in order.
@@ -38,9 +39,9 @@ func Locate(edits []Edit, user *Content) []Place {
 		for _, i := range members {
 			switch e := edits[i]; {
 			case len(spans) == 0:
-				places[i] = Place{Pending, Edit{user, e.Start, e.End, e.New}}
+				places[i] = Place{Status: Pending, Edit: Edit{user, e.Start, e.End, e.New}}
 			case all:
-				places[i] = Place{Held, Edit{user, e.Start + shift, e.Start + shift + len(e.New), e.New}}
+				places[i] = Place{Status: Held, Edit: Edit{user, e.Start + shift, e.Start + shift + len(e.New), e.New}}
 				shift += e.growth()
 			default:
 				places[i] = locate(e, spans, user)
@@ -57,7 +58,7 @@ func Locate(edits []Edit, user *Content) []Place {
 		}
 		at := sort.Search(len(claimed), func(k int) bool { return byPosition(claimed[k], p.Edit) > 0 })
 		if at > 0 && !follows(claimed[at-1], p.Edit) || at < len(claimed) && !follows(p.Edit, claimed[at]) {
-			places[i].Status = Conflict
+			places[i].Status, places[i].crowded = Conflict, true
 		} else {
 			claimed = slices.Insert(claimed, at, p.Edit)
 		}
@@ -116,7 +117,9 @@ func locate(e Edit, spans []Span, user *Content) Place {
 		}
 		return Span{start, end, start + shift(from), end + shift(to)}
 	}
-	at := func(status Status, start, end int) Place { return Place{status, Edit{user, start, end, e.New}} }
+	at := func(status Status, start, end int) Place {
+		return Place{Status: status, Edit: Edit{user, start, end, e.New}}
+	}
 
 	// Among repeated lines a diff may put the same change a little to one side, so the neighbours count too.
 	for _, r := range [...][2]int{{lo, hi}, {max(lo-1, 0), hi}, {lo, min(hi+1, len(spans))}} {

@@ -105,7 +105,18 @@ func (p *Proposal) claim(path string) {
 	for _, from := range p.Draft.into[path] {
 		p.Draft.Remove(from, func(h Hunk) bool { return h.Kind == KindMove && h.To == path })
 	}
+	// Its folders are claimed too, from a file that could not be created in their place and would one day heal.
+	for i, c := range path {
+		if c != '/' {
+			continue
+		}
+		if _, pending := p.pending(path[:i], KindCreate); !pending {
+			p.Draft.Remove(path[:i], isCreation)
+		}
+	}
 }
+
+func isCreation(h Hunk) bool { return h.Kind == KindCreate && h.Accept == "" }
 
 // edit changes a file that the view has.
 func (p *Proposal) edit(path string, before, after *Content, mode fs.FileMode) {
@@ -183,6 +194,8 @@ func (p *Proposal) Delete(path string, before *Content) error {
 	}
 	p.reset(origin)
 	if user := p.Files(origin); user.Exists() {
+		// A creation that this file is in the way of would heal as soon as the deletion was accepted.
+		p.Draft.Remove(origin, isCreation)
 		p.put(origin, Hunk{Kind: KindDelete, Edit: Edit{Base: user.Content}})
 	}
 	return nil

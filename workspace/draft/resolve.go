@@ -1,12 +1,16 @@
 package draft
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Placed is a hunk as it stands now.
 type Placed struct {
 	Hunk
-	Status Status
-	At     Edit // where an edit falls in the user's text
+	Status  Status
+	At      Edit // where an edit falls in the user's text
+	crowded bool
 }
 
 // live returns the hunk with a pending edit moved onto the user's current text.
@@ -86,7 +90,7 @@ func (r *Resolved) placeEdits() {
 	places := Locate(edits, r.User.Content)
 	for i := range r.Placed {
 		if p := &r.Placed[i]; p.Kind == KindEdit {
-			p.Status, p.At, places = places[0].Status, places[0].Edit, places[1:]
+			p.Status, p.At, p.crowded, places = places[0].Status, places[0].Edit, places[0].crowded, places[1:]
 		}
 	}
 }
@@ -128,7 +132,7 @@ func (r *Resolved) placeAccepted() {
 		p := &r.Placed[i]
 		switch {
 		case p.Accept == "":
-		case inBuffer[p.Token()] && (p.Status != Pending || p.stillMade(r.User.Content)):
+		case inBuffer[p.Token()] && (p.Status != Pending && !p.crowded || p.stillMade(r.User.Content)):
 			p.Status = Unsaved
 		case p.Kind == KindEdit && Same(p.Inverse.Base, r.User.Content):
 			p.Status = Held
@@ -138,7 +142,22 @@ func (r *Resolved) placeAccepted() {
 
 // stillMade double-checks an accepted edit that seems to apply again, which repeated lines can fake.
 func (h Hunk) stillMade(user *Content) bool {
-	return h.Kind == KindEdit && !Same(h.Base, user) && Locate([]Edit{h.Inverse}, user)[0].Status == Pending
+	if h.Kind != KindEdit || Same(h.Base, user) {
+		return false
+	}
+	made := Locate([]Edit{h.Inverse}, user)[0]
+	if made.Status != Conflict {
+		return made.Status == Pending
+	}
+	// The user has edited it. Old text that is short or empty is easily found again, so what counts is a new line left.
+	decode := user.Encoding.Decode
+	left, now, before := decode(made.Old()), decode(user.Data), h.Base.Encoding.Decode(h.Base.Data)
+	for line := range strings.Lines(h.Base.Encoding.Decode(h.New)) {
+		if line = strings.TrimSpace(line); line != "" && strings.Contains(left, line) && strings.Count(now, line) > strings.Count(before, line) {
+			return true
+		}
+	}
+	return false
 }
 
 // arbitrate turns into conflicts the hunks that cannot apply together with an earlier one.
