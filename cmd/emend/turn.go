@@ -97,8 +97,7 @@ func (v *viewer) finish(e session.Event) error {
 		e.End.Answer = strings.TrimRight(e.End.Answer, "\n") + "\n\n"
 	}
 	if v.touring && e.End.Status == session.StatusBudget {
-		cause, _, _ := strings.Cut(e.End.Error, "; ")
-		e.End.Error = cause + "; run the demo again with a higher --max-steps, --max-time or --max-cost"
+		e.End.Error = strings.Replace(e.End.Error, "continue the session, or raise", "run the demo again with a higher", 1)
 	}
 	err := v.Text(e.End.Answer)
 	v.Say(v.Err.Ending(*e.End))

@@ -54,5 +54,7 @@ func TestTheDemoAcceptsNothingThatDidNotPass(t *testing.T) {
 	lacks(t, r.Stderr, "The tests pass")
 	r = p.Run("demo", "--scripted", "--max-steps", "1").Want(4, "run the demo again with a higher --max-steps")
 	lacks(t, r.Stderr, "continue the session", "--resume")
+	r = p.Run("demo", "--guard", "local", "--script", p.Script(" ", " ", " ")).Want(2, "try another model")
+	lacks(t, r.Stderr, "--max-steps")
 	p.Run("demo", "--provider", "openai").Want(1, "no API key for openai")
 }
