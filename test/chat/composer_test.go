@@ -97,11 +97,12 @@ func TestCompletionOfPathsAndCommands(t *testing.T) {
 	term.write("/gr")
 	term.await("/greet Say hello")
 	term.keys("Tab")
+	term.await("❯ /greet")
 	term.send("Ada")
 	term.await("Hello.")
 	term.awaitIdle()
 
-	term.write("/stat")
+	term.paste("/stat") // at once, so that the list that shows is not still that of "/s"
 	term.await("Show the model, sandbox")
 	term.keys("Enter")
 	term.await("Verdict none")
@@ -142,6 +143,7 @@ func TestThePickersChooseAModelAndTakeAKeyUnseen(t *testing.T) {
 	term.await("••••••")
 	term.keys("Enter")
 	term.await("The next turn uses anthropic/claude-sonnet", "reasoning low")
+	term.awaitComposer()
 	term.send("/reasoning nonsense")
 	term.await("✗")
 	if term.shows(key) > 0 {

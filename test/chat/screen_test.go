@@ -47,6 +47,7 @@ func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
 		title+red+"from the model &#27;[41m [link](&#x1b;]2;taken&#7;) \x1b[2J\x1b[3J\u009b41m end",
 	), "--dangerously-allow-all")...)
 	before := term.run("display", "-p", "#{pane_title}")
+	testenv.Write(t, p.Home, map[string]string{"raw": ""})
 	term.run("pipe-pane", "cat > '"+p.Home+"/raw'")
 	term.send("go")
 	term.await("from a command", "from the model", "1 hunk to review")
@@ -57,6 +58,7 @@ func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
 	term.await("Hunk 1 of 1")
 	term.keys("q")
 	term.await("1 hunk left to review")
+	term.awaitComposer()
 	term.write("@odd")
 	term.await(`odd\u001b[41m`)
 	term.quit()

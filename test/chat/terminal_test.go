@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"emend/agent/session"
 	"emend/test/harness"
 	"emend/test/testenv"
 )
@@ -19,7 +20,7 @@ type terminal struct {
 	t      *testing.T
 	tmux   string
 	socket string
-	env    []string
+	p      *harness.Project
 }
 
 var sockets atomic.Int32
@@ -32,7 +33,7 @@ func scripted(p *harness.Project, steps ...any) []string {
 func open(p *harness.Project, width, height int, args ...string) *terminal {
 	t := p.T.(*testing.T)
 	t.Helper()
-	term := &terminal{t, testenv.Tool(t, "tmux"), filepath.Join(p.Home, fmt.Sprint("tmux", sockets.Add(1))), p.Env}
+	term := &terminal{t, testenv.Tool(t, "tmux"), filepath.Join(p.Home, fmt.Sprint("tmux", sockets.Add(1))), p}
 	// The shell's own lines show what the chat does to the scrollback, and in what state it leaves the terminal.
 	const shell = `echo "an earlier command"; modes=$(stty -g); "$@"; echo "exit status $?"; [ "$modes" = "$(stty -g)" ] && echo "modes restored"; exec cat`
 	term.run(append([]string{
@@ -54,7 +55,7 @@ func open(p *harness.Project, width, height int, args ...string) *terminal {
 func (term *terminal) run(args ...string) string {
 	term.t.Helper()
 	cmd := exec.Command(term.tmux, append([]string{"-u", "-S", term.socket, "-f", os.DevNull}, args...)...)
-	cmd.Env = term.env
+	cmd.Env = term.p.Env
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		term.t.Fatalf("tmux %q: %v\n%s", args, err, out)
@@ -103,9 +104,22 @@ func (term *terminal) awaitCount(text string, times int) {
 	testenv.Wait(term.t, fmt.Sprintf("the terminal to show %q %d times", text, times), func() bool { return term.shows(text) == times })
 }
 
+// awaitIdle waits for the end of the turn whose reply has shown. It asks the record, since a reply can reach the
+// terminal before the frame that says that a turn is running.
 func (term *terminal) awaitIdle() {
 	term.t.Helper()
+	testenv.Wait(term.t, "the turn to end", func() bool {
+		events := term.p.Events()
+		return len(harness.Of(events, session.TurnStarted)) == len(harness.Of(events, session.TurnEnded))
+	})
 	term.awaitCount("Esc interrupts", 0)
+}
+
+// awaitComposer waits until keys go to the composer again. A command's dialog stays up, deaf, for a moment after the
+// command has printed its result.
+func (term *terminal) awaitComposer() {
+	term.t.Helper()
+	term.await("(Tab)")
 }
 
 // answer waits until a question takes keys, and presses one.

@@ -143,6 +143,7 @@ func TestReviewGoesHunkByHunk(t *testing.T) {
 	if got := p.Read("a.txt"); got != strings.Replace(want, "line 05", "five", 1) || p.Read("b.txt") != "mine\n" {
 		t.Errorf("accepting the rest left a.txt as\n%s\nand b.txt as %q", got, p.Read("b.txt"))
 	}
+	term.awaitComposer()
 	term.send("next")
 	term.await("Noted.")
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"emend/agent/evaluation"
@@ -30,15 +31,19 @@ func TestAnswerFromAnotherProcess(t *testing.T) {
 	p.Run("approve").Want(1, "no such question")
 	run := p.Start(p.Command(with(task(p, onHost("echo a > first.txt"), onHost("echo b > second.txt").After("not that one"),
 		onHost("echo c > third.txt"), "Unreached."), "--no-input=false")...))
-	run.Await("first.txt")
+	asked := func(command string) {
+		t.Helper()
+		run.Await(command) // as a call, which may be before it is a question
+		testenv.Wait(t, "the question", func() bool { return strings.Contains(p.Run("approve", "--list").Want(0).Stdout, command) })
+	}
+	asked("echo a > first.txt")
 	follow := p.Start(p.Command("follow"))
 	follow.Await("Waiting for `emend approve")
-	p.Run("approve", "--list").Want(0, "echo a > first.txt")
 	p.Run(with(task(p, "Busy."), "--continue")...).Want(1, "pid")
 	p.Run("deny", "--reason", "not that one").Want(0)
-	run.Await("second.txt")
+	asked("echo b > second.txt")
 	p.Run("approve").Want(0, "echo b > second.txt", "Allow once")
-	run.Await("third.txt")
+	asked("echo c > third.txt")
 	p.Run("deny", "--stop").Want(0)
 	follow.Wait().Want(run.Wait().Code, "> do it", "stopped")
 	made, _ := filepath.Glob(filepath.Join(p.Dir, "*.txt"))

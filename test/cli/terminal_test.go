@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -48,6 +49,7 @@ func open(t *testing.T, p *harness.Project, before string, args ...string) *term
 		}
 		term.tmux("kill-server")
 	})
+	testenv.Write(t, dir, map[string]string{"raw": ""})
 	term.tmux("pipe-pane", "cat > "+filepath.Join(dir, "raw"))
 	term.press("Enter")
 	return term
@@ -70,11 +72,14 @@ func (term *terminal) screen() string {
 
 func (term *terminal) press(keys ...string) { term.tmux(append([]string{"send-keys"}, keys...)...) }
 
+// progressLine may repeat a reply or a command before it is printed for good, and is then erased.
+var progressLine = regexp.MustCompile(`(?m)^[⠀-⣿] .*\z`)
+
 // at waits for text further down than the last, and then presses keys.
 func (term *terminal) at(text string, keys ...string) {
 	term.t.Helper()
 	testenv.Wait(term.t, "the screen to show "+text, func() bool {
-		screen := term.screen()
+		screen := progressLine.ReplaceAllString(term.screen(), "")
 		i := strings.Index(screen[min(term.seen, len(screen)):], text)
 		if i >= 0 {
 			term.seen += i + len(text)

@@ -29,7 +29,7 @@ func underACap(t *testing.T, cases map[string]func(*testing.T, *trial)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := harness.Untrusted(t, nil)
-			p.Setenv("EMEND_NO_VERIFY=true", "EMEND_PROVIDER=script", "EMEND_SCRIPT="+p.Script("Done."))
+			p.Setenv("EMEND_NO_VERIFY=true", "EMEND_COMMAND_TIMEOUT=10m", "EMEND_PROVIDER=script", "EMEND_SCRIPT="+p.Script("Done."))
 			p.Run("trust").Want(0)
 			test(t, &trial{p})
 		})

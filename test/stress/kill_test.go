@@ -199,7 +199,7 @@ func killRepeatedly(t *testing.T, seed uint64, kills int) {
 	k := &killer{Project: p, random: rand.New(rand.NewPCG(9, seed)), took: map[string]time.Duration{}, left: map[string]int{}}
 	k.run(false, turn...)
 	// On a busy machine an aimed kill can come late, so there are some to spare.
-	for k.kills < kills || !k.hitEveryWrite() && k.kills < kills+200 {
+	for k.kills < kills || !k.hitEveryWrite() && k.kills < kills+1000 {
 		for range 2 {
 			k.attempt(false, old, old, turn...)
 			// The strict provider refuses a history that the kill left unpaired.

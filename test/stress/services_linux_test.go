@@ -1,9 +1,11 @@
 package stress_test
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -13,6 +15,7 @@ import (
 
 	"emend/test/fakeprovider"
 	"emend/test/harness"
+	"emend/test/testenv"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -52,8 +55,15 @@ func (p *trial) addServer(t *testing.T, tools string, text func() io.Reader) {
 func TestMCPUnderACap(t *testing.T) {
 	const tool = `{"name":"t#","inputSchema":{"type":"object"}},`
 	offered := func(p *trial, warnings ...string) fakeprovider.Request {
-		fake := p.answer("Done.")
-		p.capped(nil, "run", "greet").Want(0, warnings...)
+		// On a busy machine, so long a list may not be read in the time for which a turn waits.
+		var fake *fakeprovider.Server
+		var r harness.Result
+		testenv.Wait(p.T, "the server to start in time", func() bool {
+			fake = p.answer("Done.")
+			r = p.capped(nil, "run", "greet")
+			return !strings.Contains(r.Stderr, "slow to start")
+		})
+		r.Want(0, warnings...)
 		return fake.Requests()[0]
 	}
 	count := func(r fakeprovider.Request) int { return strings.Count(strings.Join(r.Tools, " "), "mcp__") }
@@ -147,8 +157,14 @@ func TestWebAndMemoryUnderACap(t *testing.T) {
 			post := func(body io.Reader) int {
 				request, _ := http.NewRequest(http.MethodPost, regexp.MustCompile(`http://\S+`).FindString(service.Output())+"/v1/search", body)
 				request.Header.Set("Authorization", "Bearer "+token)
-				request.Close = true
-				response, err := http.DefaultClient.Do(request)
+				// An http.Client would report the write that breaks off, if it came upon that before the answer.
+				conn, err := net.Dial("tcp", request.URL.Host)
+				if err != nil {
+					t.Fatal(err, service.Output())
+				}
+				defer conn.Close()
+				go func() { _ = request.Write(conn) }()
+				response, err := http.ReadResponse(bufio.NewReader(conn), request)
 				if err != nil {
 					t.Fatal(err, service.Output())
 				}

@@ -123,7 +123,6 @@ type rig struct {
 	t        *testing.T
 	mu       sync.Mutex
 	warnings []string
-	progress string
 }
 
 func start(t *testing.T, o mcp.Options, configs ...mcp.Config) *rig {
@@ -156,8 +155,7 @@ func (r *rig) names() string {
 	return strings.Join(names, " ")
 }
 
-// call returns a call's text, after "failed: " or "error: " if it is one of those.
-func (r *rig) call(name, args string) string {
+func (r *rig) prepare(name, args string) *tools.Action {
 	r.t.Helper()
 	all := r.Tools(r.t.Context())
 	i := slices.IndexFunc(all, func(tool tools.Tool) bool { return tool.Name == name })
@@ -168,7 +166,22 @@ func (r *rig) call(name, args string) string {
 	if err != nil || action.Effect != tools.External || all[i].Effect != tools.External {
 		r.t.Fatalf("%s: %v, %v", name, action, err)
 	}
-	result, err := action.Run(r.t.Context(), func(s string) { r.progress += s })
+	return action
+}
+
+// firstProgress cancels a call as soon as it reports progress, and returns that.
+func (r *rig) firstProgress(name, args string) (progress string) {
+	r.t.Helper()
+	ctx, cancel := context.WithCancel(r.t.Context())
+	defer cancel()
+	_, _ = r.prepare(name, args).Run(ctx, func(s string) { progress += s; cancel() })
+	return progress
+}
+
+// call returns a call's text, after "failed: " or "error: " if it is one of those.
+func (r *rig) call(name, args string) string {
+	r.t.Helper()
+	result, err := r.prepare(name, args).Run(r.t.Context(), func(string) {})
 	if err != nil {
 		return "error: " + err.Error()
 	} else if result.Failed {

@@ -54,10 +54,11 @@ func TestTheReferenceServer(t *testing.T) {
 			expect(t, call("get-structured-content", `{"location":"Chicago"}`), `"temperature"`)
 			expect(t, call("get-resource-links", `{"count":1}`), "[resource ", "demo://")
 			expect(t, call("get-resource-reference", `{}`), "plaintext resource")
-			expect(t, call("trigger-long-running-operation", `{"duration":0.4,"steps":4}`), "completed")
-			expect(t, r.progress, "1 of 4\n")
+			expect(t, call("trigger-long-running-operation", `{"duration":0.04,"steps":4}`), "completed")
 			testenv.Wait(t, "the roots tool", func() bool { return strings.Contains(r.names(), "get-roots-list") })
 			expect(t, call("get-roots-list", `{}`), filepath.ToSlash(dir))
+			// Progress that comes with the result may be dropped, so this call lasts until it has reported some.
+			expect(t, r.firstProgress("mcp__everything__trigger-long-running-operation", `{"duration":60,"steps":600}`), "1 of 600\n")
 			if r.warned() != "" {
 				t.Error(r.warned())
 			}

@@ -68,11 +68,21 @@ func TestChromiumHasNoNetworkOfItsOwn(t *testing.T) {
 	r.Answer("inside.test", []string{"127.0.0.1"})
 	r.sites.Handle("/bounce", http.RedirectHandler("http://"+tcp.Addr().String(), http.StatusFound))
 	r.sites.HandleFunc("/write", func(http.ResponseWriter, *http.Request) { reached.Add(10_000) })
+	// An open request keeps the page from counting as settled, however long its attempts take to fail.
+	tried := make(chan struct{})
+	r.sites.HandleFunc("/tried", func(http.ResponseWriter, *http.Request) { close(tried) })
+	r.sites.HandleFunc("/hold", func(_ http.ResponseWriter, req *http.Request) {
+		select {
+		case <-tried:
+		case <-req.Context().Done():
+		}
+	})
 	r.serve("/worker.js", "text/javascript", fmt.Sprintf(`fetch('http://%s', {mode: 'no-cors'}).then(() => postMessage('reached'), () => postMessage('failed'))`, tcp.Addr()))
 	r.serve("/page", "text/html", strings.NewReplacer("$TCP", tcp.Addr().String(), "$UDP", udp.LocalAddr().String(), "$PORT", fmt.Sprint(tcp.Addr().(*net.TCPAddr).Port)).Replace(`
 		<link rel=preconnect href="http://$TCP"><iframe src="http://$TCP/"></iframe><img src="http://$TCP/"><script src="http://$TCP/"></script>
 		<script>
 		const get = (url, method) => fetch(url, {mode: 'no-cors', method}).then(() => 'reached', () => 'failed');
+		fetch('/hold');
 		navigator.sendBeacon('http://$TCP/');
 		Promise.all([
 			get('http://$TCP/'), get('http://inside.test:$PORT/'), get('/bounce'), get('/write', 'POST'),
@@ -84,7 +94,7 @@ func TestChromiumHasNoNetworkOfItsOwn(t *testing.T) {
 				peer.createDataChannel('x');
 				peer.setLocalDescription();
 			}).catch(() => 'failed'),
-		]).then(all => { document.body.innerHTML = '<main><p>' + all.join(' ') + '</p>`+prose+`</main>' });
+		]).then(all => { document.body.innerHTML = '<main><p>' + all.join(' ') + '</p>`+prose+`</main>'; fetch('/tried') });
 		</script>`))
 	expect(t, r.read("http://site.test/page"), "failed failed failed failed failed failed failed")
 	if n := reached.Load(); n != 0 {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/muesli/cancelreader"
 	"golang.org/x/term"
@@ -72,12 +71,8 @@ func (c *Console) setRaw(raw bool) {
 
 // DropTypeahead discards what has been typed so far, so that it cannot answer a question that was not yet shown.
 func (c *Console) DropTypeahead(ctx context.Context) {
-	ctx, stop := context.WithTimeout(ctx, 30*time.Millisecond)
-	defer stop()
-	_ = c.listen(ctx, func(r io.Reader) error { // it can only end by running out of time
-		_, err := io.Copy(io.Discard, r)
-		return err
-	})
+	// Only in raw mode is an unfinished line there to be dropped. A keyboard that fails here fails the question too.
+	_ = c.listen(ctx, func(r io.Reader) error { return dropInput(c.keyboard(), r) })
 }
 
 // Key shows a prompt, and returns the first of keys that is pressed by itself. Arrows and pasted text are not keys.
