@@ -18,7 +18,10 @@ import (
 	"emend/test/testenv"
 )
 
-const vscodePrompt = "panel textarea"
+const (
+	vscodePrompt        = "panel textarea"
+	vscodeEditorFocused = ".editor-instance .monaco-editor.focused"
+)
 
 // A vscodeWindow is the packaged extension in code-server, seen through Chromium.
 type vscodeWindow struct {
@@ -172,6 +175,15 @@ func (w *vscodeWindow) see(selectors ...string)   { w.t.Helper(); w.each("see", 
 func (w *vscodeWindow) gone(selectors ...string)  { w.t.Helper(); w.each("gone", selectors) }
 func (w *vscodeWindow) click(selectors ...string) { w.t.Helper(); w.each("click", selectors) }
 func (w *vscodeWindow) press(keys ...string)      { w.t.Helper(); w.each("press", keys) }
+
+// caret goes to the end of a line by keys. A click would miss whenever a code lens arrived at that moment.
+func (w *vscodeWindow) caret(line int) {
+	w.t.Helper()
+	w.do("command", "View: Focus Active Editor Group")
+	w.see(vscodeEditorFocused)
+	w.press(slices.Concat([]string{"Control+Home"}, slices.Repeat([]string{"ArrowDown"}, line-1), []string{"End"})...)
+	w.see(vscodeText(".statusbar-item", fmt.Sprintf("Ln %d,", line)))
+}
 
 // say types at the prompt, and sends it.
 func (w *vscodeWindow) say(text string) {

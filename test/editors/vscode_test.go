@@ -48,7 +48,7 @@ func TestVSCode(t *testing.T) {
 	thread := func(text string) string { return vscodeText(".review-widget", text) }
 	lens := func(text string) string { return ".codelens-decoration a:text-is('" + text + "')" }
 	status := func(text string) string { return vscodeText(".statusbar-item", text) }
-	const editorFocused, dirty = ".editor-instance .monaco-editor.focused", ".tab.dirty"
+	const dirty = ".tab.dirty"
 	gate := filepath.Join(p.Home, "gate")
 
 	w.part("says what is missing before a first task", func(*testing.T) {
@@ -85,7 +85,7 @@ func TestVSCode(t *testing.T) {
 		w.crash()
 		w.see(vscodeText("panel .model", "script"))
 		w.do("open", "poem.dat")
-		w.see(editorFocused)
+		w.see(vscodeEditorFocused)
 		w.press("Control+Alt+e")
 		w.see(vscodePrompt + ":focus")
 		w.do("type", "Shout in @poem.d")
@@ -101,10 +101,10 @@ func TestVSCode(t *testing.T) {
 		w.click(vscodeText("panel summary", "echo from-the-host"))
 		w.see(vscodeText("panel .output", "from-the-host"))
 
-		w.click(vscodeText(".view-line", "five"))
+		w.caret(5)
 		testenv.Write(t, p.Home, map[string]string{"gate": ""})
 		w.see("panel .end[data-status=done]", "panel .verdict[data-state=passed]", vscodeText("panel footer", " out"), thread("+ SECOND"), thread("+ NINTH ``` <b>"), status("2 hunks"))
-		w.see(editorFocused, status("Ln 5, Col 5"), vscodeText(".view-line", "two"))
+		w.see(vscodeEditorFocused, status("Ln 5, Col 5"), vscodeText(".view-line", "two"))
 		w.gone(dirty)
 		w.disk("poem.dat", vscodePoem)
 	})
@@ -137,26 +137,27 @@ func TestVSCode(t *testing.T) {
 		w.disk("poem.dat", accepted)
 		w.gone(thread("+ SECOND"), dirty)
 		w.see(status("1 hunk"))
-		w.click(thread("+ NINTH") + " [aria-label^='Reject Hunk']")
+		w.do("decide", thread("+ NINTH")+" [aria-label^='Reject Hunk']")
 		w.gone(thread("+ NINTH"))
 		w.see(vscodeText("panel .note", "Rejected 1 hunk in poem.dat"))
 		w.disk("poem.dat", accepted)
-		w.click(vscodeText(".view-line", "five"))
+		w.caret(6)
 		w.press("Control+Alt+u")
 		w.disk("poem.dat", "mine\n"+vscodePoem)
 		w.see(thread("+ SECOND"))
 	})
 
 	w.part("shows a conflict, and leaves unsaved work unsaved", func(*testing.T) {
-		w.click(vscodeText(".view-line", "two"))
+		w.caret(3)
 		w.do("type", "!")
 		w.see(thread("Conflict"), vscodeText("panel .file", "1 conflict"))
+		w.gone(lens("Accept"))
 		w.press("Backspace", "Control+End")
 		w.do("type", "unsaved")
-		w.click(lens("Accept"))
+		w.do("decide", lens("Accept"))
 		w.see(vscodeText(".view-line", "SECOND"), vscodeText("panel .note", "Accepted 1 hunk")+" >> nth=1", dirty)
 		w.disk("poem.dat", "mine\n"+vscodePoem)
-		w.click(vscodeText(".view-line", "five"))
+		w.caret(6)
 		w.press("Control+s")
 		w.disk("poem.dat", "mine\n"+strings.Replace(vscodePoem, "two", "SECOND", 1)+"unsaved")
 	})
@@ -164,7 +165,11 @@ func TestVSCode(t *testing.T) {
 	w.part("fixes a diagnostic from the quick-fix menu", func(*testing.T) {
 		w.do("open", "data.json")
 		w.see(".squiggly-error")
-		w.press("F8", "Escape", "Control+.")
+		w.press("F8")
+		w.see(".marker-widget")
+		w.press("Escape")
+		w.gone(".marker-widget")
+		w.press("Control+.")
 		w.see(vscodeText(".action-widget .monaco-list-row.focused", "Fix with Emend"))
 		w.press("Enter")
 		w.see(vscodeText("panel .said", "Fix this problem"), "panel .end[data-status=done]", thread(`1, "b"`))
@@ -195,7 +200,8 @@ func TestVSCode(t *testing.T) {
 		w.see("panel .end[data-status=cancelled]")
 
 		w.do("open", "poem.dat")
-		w.click(vscodeText(".view-line", "five"))
+		w.see(vscodeText(".tab.active", "poem.dat"), vscodeText(".view-line", "five"))
+		w.caret(6)
 		w.press("Shift+Home", "Control+Alt+e")
 		w.see(vscodeButton("Remove poem.dat:6"))
 		w.do("paste", vscodePrompt, vscodePixel)
@@ -260,7 +266,7 @@ func TestVSCode(t *testing.T) {
 		w.gone(".quick-input-widget")
 		w.say("Shout")
 		w.see("panel .end[data-status=done]")
-		w.click(lens("Accept"))
+		w.do("decide", lens("Accept"))
 		w.disk("b é/second.dat", "\ufeffb\r\nC\r\n")
 		w.do("command", "Emend: Choose the Workspace Folder")
 		w.click(vscodeText(".quick-input-list .monaco-list-row", filepath.Join("project", "a")))

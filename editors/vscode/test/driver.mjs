@@ -45,27 +45,47 @@ function find(selector) {
   return (selector.startsWith("panel ") ? panel.locator(selector.slice(6)) : page.locator(selector)).filter({ visible: true });
 }
 
+/** Repeats an attempt, whose waits get a short timeout, until it succeeds. */
+async function persist(attempt, reset) {
+  for (const deadline = Date.now() + patience; ; ) {
+    try {
+      return await attempt({ timeout: 5000 });
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await reset?.();
+    }
+  }
+}
+
 /** Picks an entry of quick open, which has the commands after a ">". Entries arrive late, so it asks again. */
 async function quickOpen(typed, label) {
   const entry = find(".quick-input-list .monaco-list-row").filter({ has: page.getByText(label, { exact: true }) }).first();
-  for (const deadline = Date.now() + patience; ; ) {
-    try {
-      await page.keyboard.press("F1");
-      await find(".quick-input-box input").fill(typed, { timeout: 5000 });
-      await entry.waitFor({ timeout: 5000 });
-      break;
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-      await page.keyboard.press("Escape");
-    }
-  }
+  const ask = async (briefly) => {
+    await page.keyboard.press("F1");
+    await find(".quick-input-box input").fill(typed, briefly);
+    await entry.waitFor(briefly);
+  };
+  await persist(ask, () => page.keyboard.press("Escape"));
   await entry.click();
+}
+
+/** Clicks a button in the editor until it is gone. Code lenses come and go on a timer, and move it from under the pointer. */
+async function decide(selector) {
+  const button = find(selector).first();
+  await button.waitFor();
+  let clicked = false;
+  await persist(async (briefly) => {
+    if (!clicked || (await button.isVisible())) await button.click(briefly);
+    clicked = true;
+    await button.waitFor({ state: "detached", ...briefly });
+  });
 }
 
 const calls = {
   see: (selector) => find(selector).first().waitFor(),
   gone: (selector) => find(selector).first().waitFor({ state: "detached" }),
   click: (selector) => find(selector).first().click(),
+  decide,
   type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),
   command: (title) => quickOpen(`>${title}`, title),
