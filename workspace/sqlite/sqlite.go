@@ -1,4 +1,4 @@
-// Package sqlite opens the small databases that Emend keeps beside its store.
+// Package sqlite opens Emend's databases: the store, and the small ones beside it.
 package sqlite
 
 import (
@@ -21,11 +21,12 @@ func Open(path string, pragmas ...string) (*sql.DB, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	// SQLite would make the file readable by all. O_EXCL matters: closing an existing file drops this process's locks on it.
+	// SQLite would make the file readable by all, and gives its side files the same mode. O_EXCL matters: closing an
+	// existing file drops this process's locks on it.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
 		file.Close()
 	}
-	query := url.Values{"_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(15000)"}, pragmas...)}
+	query := url.Values{"_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(30000)"}, pragmas...)}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
 	return sql.Open("sqlite", address.String())
 }

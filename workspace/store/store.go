@@ -9,16 +9,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
-	"modernc.org/sqlite"
+	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
 	"emend/workspace/internal/space"
+	"emend/workspace/sqlite"
 )
 
 var (
@@ -79,17 +79,7 @@ func Open(dir string) (*Store, error) {
 		return nil, err
 	}
 	defer unlock()
-	// SQLite gives its side files the mode of the database. O_EXCL matters: closing any descriptor of a database
-	// that this process already has open would drop its POSIX locks.
-	if file, err := os.OpenFile(s.path(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		file.Close()
-	}
-	address := url.URL{
-		Scheme:   "file",
-		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(s.path()), "/"),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(8388608)",
-	}
-	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
+	if s.db, err = sqlite.Open(s.path(), "synchronous(NORMAL)", "journal_size_limit(8388608)"); err != nil {
 		return nil, s.explain(err)
 	}
 	s.db.SetMaxIdleConns(4)
@@ -169,7 +159,7 @@ func (s *Store) damaged(detail string) error {
 
 // explain turns SQLite's errors into a cause and a next step.
 func (s *Store) explain(err error) error {
-	var cause *sqlite.Error
+	var cause *driver.Error
 	if !errors.As(err, &cause) {
 		return err
 	}
