@@ -136,21 +136,27 @@ func TestTimeOutAndCancelLeaveNoSurvivor(t *testing.T) {
 		bystander := newSleeper()
 		f.start(sandbox.Command{Line: string(bystander)})
 		bystander.await(t, 1)
-		for _, ending := range []sandbox.Ending{sandbox.TimedOut, sandbox.Cancelled, sandbox.Stopped} {
-			s, out := newSleeper(), new(output)
-			c := sandbox.Command{Line: s.scatter(), Output: out}
-			if ending == sandbox.TimedOut {
-				c.Timeout = time.Second
+		// A busy machine may need longer to start them all, and then the time-out is tried again.
+		for timeout := time.Second; ; timeout *= 2 {
+			s := newSleeper()
+			exit, got := f.run(sandbox.Command{Line: s.scatter(), Timeout: timeout})
+			wantEnding(t, exit, sandbox.TimedOut)
+			if n := s.count(); n != 0 || timeout > time.Minute {
+				t.Fatalf("after %v: %d survivors, output %q", timeout, n, got)
 			}
+			if strings.HasPrefix(got, "started\n") {
+				break
+			}
+		}
+		for _, ending := range []sandbox.Ending{sandbox.Cancelled, sandbox.Stopped} {
+			s, out := newSleeper(), new(output)
 			ctx, cancel := context.WithCancel(context.Background())
-			p, err := f.box.Start(ctx, c)
+			p, err := f.box.Start(ctx, sandbox.Command{Line: s.scatter(), Output: out})
 			check(t, err)
-			switch ending {
-			case sandbox.Cancelled:
-				s.await(t, 4)
+			s.await(t, 4)
+			if ending == sandbox.Cancelled {
 				cancel()
-			case sandbox.Stopped:
-				s.await(t, 4)
+			} else {
 				p.Kill()
 			}
 			wantEnding(t, p.Wait(), ending)
@@ -192,7 +198,7 @@ func TestServerAnswersALaterCommand(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		testenv.Tool(t, "busybox")
 		f.open()
-		port := freePort(t)
+		port := reservePort(t)
 		server, _ := f.start(sandbox.Command{Line: fmt.Sprintf("busybox httpd -f -p 127.0.0.1:%d", port)})
 		ask := sandbox.Command{Line: fetch("127.0.0.1", port) + "file.txt"}
 		testenv.Wait(t, "the server", func() bool {

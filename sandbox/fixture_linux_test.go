@@ -306,10 +306,17 @@ func fetch(host string, port int) string {
 	return fmt.Sprintf("busybox wget -qO- http://%s:%d/", host, port)
 }
 
-func freePort(t testing.TB) int {
-	l := listen(t, "tcp", "127.0.0.1:0")
-	defer l.Close()
-	return l.port()
+// reservePort returns a port that refuses calls, and that the kernel gives to nobody else while the test lasts. A
+// server that asks for it by number, with SO_REUSEADDR as servers do, can still listen on it.
+func reservePort(t testing.TB) int {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	check(t, err)
+	t.Cleanup(func() { check(t, syscall.Close(fd)) })
+	check(t, syscall.Bind(fd, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	check(t, syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	address, err := syscall.Getsockname(fd)
+	check(t, err)
+	return address.(*syscall.SockaddrInet4).Port
 }
 
 func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

@@ -142,6 +142,17 @@ func inheritedLibcSignals(t *testing.T) uint64 {
 	return ignored & (3 << 31)
 }
 
+func TestNativeDefaultLimits(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		var machine syscall.Sysinfo_t
+		check(t, syscall.Sysinfo(&machine))
+		want := fmt.Sprintf("bubblewrap, %d MB, 8192 processes", machine.Totalram*uint64(machine.Unit)*3/4>>20)
+		if got := f.open().box.Info().Detail; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}, sandbox.Native)
+}
+
 func TestNetworkIsPerCommand(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		testenv.Tool(t, "busybox")
@@ -180,7 +191,7 @@ func TestNetworkIsPerCommand(t *testing.T) {
 func TestOnlyNamedPortsAreOpened(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		testenv.Tool(t, "busybox")
-		named, other, dead := listen(t, "tcp", "127.0.0.1:0"), listen(t, "tcp", "127.0.0.1:0"), freePort(t)
+		named, other, dead := listen(t, "tcp", "127.0.0.1:0"), listen(t, "tcp", "127.0.0.1:0"), reservePort(t)
 		f.settings.Ports = []int{named.port(), named.port(), dead, 70000}
 		f.open().prints(fetch("localhost", named.port()), "hello")
 		f.fails(fetch("127.0.0.1", other.port()))
@@ -208,7 +219,7 @@ func TestPostgresThroughAnOpenedPort(t *testing.T) {
 	if out, err := command("initdb", "--no-sync", "-A", "trust", "-U", "test").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	port, log := freePort(t), new(output)
+	port, log := reservePort(t), new(output)
 	server := command("postgres", "-F", "-h", "127.0.0.1", "-p", strconv.Itoa(port), "-k", data)
 	server.Stderr = log
 	check(t, server.Start())

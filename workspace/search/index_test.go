@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -77,4 +78,33 @@ func TestAnIndexFindsTextInFilesOfEverySizeAndEncoding(t *testing.T) {
 		same(t, grep(t, tree, search.Pattern{Text: "^(wider|marked)$", Regex: true}, search.Query{}), "marked:1:marked", "wide:1:wider")
 		same(t, grep(t, tree, search.Pattern{Text: "abc"}, search.Query{}), "tiny:1:abc")
 	}
+}
+
+func TestAFullIndexStopsGrowingAndLosesNothing(t *testing.T) {
+	// Each name gets the largest sketch, 32 kB, so all of them would take 94 MB.
+	const names, text = 3000, "needle\n"
+	root := project(t, map[string]string{"0": strings.Repeat("a line of hay\n", 38_000) + text})
+	for i := 1; i < names; i++ {
+		if err := os.Link(filepath.Join(root, "0"), filepath.Join(root, fmt.Sprint(i))); err != nil {
+			t.Skip(err)
+		}
+	}
+	settle(t, root)
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the second empties the pools
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	tree, before := search.Tree{Root: root, Index: new(search.Index)}, heap()
+	for range 3 {
+		if found := grep(t, tree, search.Pattern{Text: text}, search.Query{Limit: names}); len(found) != names {
+			t.Fatalf("found %d of %d", len(found), names)
+		}
+	}
+	if held := (heap() - before) >> 20; held < 60 || held > 66 {
+		t.Errorf("the index holds %d MB, want about 64", held)
+	}
+	runtime.KeepAlive(tree)
 }
