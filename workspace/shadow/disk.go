@@ -4,13 +4,18 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"slices"
+	"time"
+
+	"emend/workspace/internal/scan"
 )
 
 // DiskChanges returns what has happened to the project's files in the user's own folder since a SyncIn with no
 // overlay. Untracked secrets were never copied, so they are not among them.
 func (s *Shadow) DiskChanges() (Report, error) {
 	var report Report
+	before := s.survey()
 	if _, err := s.scanReal(); err != nil {
 		return report, err
 	}
@@ -22,6 +27,14 @@ func (s *Shadow) DiskChanges() (Report, error) {
 		}
 		switch {
 		case was == nil && (now == nil || s.isOutput(rel) || s.withheld(rel)):
+			continue
+		case was == nil && before.hadUncopied(rel):
+			if old := before.uncopied[rel]; old.Changed != 0 && old.Changed != now.Changed {
+				report.Refused = append(report.Refused, rel+" (no copy of it was kept)")
+			}
+			continue
+		case was == nil && !before.inodes[now.Inode] && s.predatesSync(rel):
+			report.Refused = append(report.Refused, rel+" (moved in from where undo cannot put it back)")
 			continue
 		case was != nil && (was.Output || now != nil && was.Source.Vouches(now.Stamp)):
 			continue
@@ -44,7 +57,7 @@ func (s *Shadow) DiskChanges() (Report, error) {
 				change.Mode = now.Mode
 			} else if was.Mode != now.Mode && was.Mode&now.Mode&fs.ModeSymlink == 0 {
 				change.Mode, change.OldMode = now.Mode, was.Mode
-			} else if was.Sum == sum(change.After) {
+			} else if was.Sum == sum(s.asPlaced(now.Mode, change.After)) {
 				continue
 			}
 		}
@@ -62,6 +75,43 @@ func (s *Shadow) DiskChanges() (Report, error) {
 		}
 	}
 	return report, nil
+}
+
+// A survey is what is known of the user's folder before a command. Undo deletes a new file, so one that only came
+// into sight, or came from elsewhere, must not pass for new.
+type survey struct {
+	// uncopied holds the files that the shadow has no copy of, and the folders that it never looked into.
+	uncopied map[string]scan.Stamp
+	// inodes holds those of the files that undo can put back.
+	inodes map[uint64]bool
+}
+
+func (s *Shadow) survey() survey {
+	v := survey{map[string]scan.Stamp{}, map[uint64]bool{}}
+	s.Real.Each("", func(rel string, n *scan.Node) {
+		if r := s.Records[rel]; r == nil && !n.Entered {
+			v.uncopied[rel] = n.Stamp
+		} else if r != nil && !r.Output && r.Base.Kept {
+			v.inodes[n.Inode] = true
+		}
+	})
+	return v
+}
+
+// hadUncopied reports whether a file may have been there before, with no copy in the shadow.
+func (v survey) hadUncopied(rel string) bool {
+	for at := rel; at != "."; at = path.Dir(at) {
+		if old, ok := v.uncopied[at]; ok {
+			return old.Mode.IsDir() == (at != rel)
+		}
+	}
+	return false
+}
+
+// predatesSync allows for file systems whose times are coarse.
+func (s *Shadow) predatesSync(rel string) bool {
+	at, known := born(s.real(rel))
+	return known && s.synced.Sub(at) > 2*time.Second
 }
 
 func (s *Shadow) readReal(rel string, mode fs.FileMode) ([]byte, error) {

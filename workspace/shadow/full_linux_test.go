@@ -1,14 +1,11 @@
 package shadow_test
 
 import (
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"emend/test/testenv"
-	"emend/workspace/internal/scan"
 )
 
 func TestASyncThatRanOutOfRoomLeavesNoTrace(t *testing.T) {
@@ -19,7 +16,7 @@ func TestASyncThatRanOutOfRoomLeavesNoTrace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t, c.disk)
-			testenv.Wait(t, "the files' times to be trusted", func() bool { return settled(t, f.root) })
+			settle(t, f.root)
 			if c.draft != nil {
 				f.in(nil)
 			}
@@ -42,13 +39,4 @@ func TestASyncThatRanOutOfRoomLeavesNoTrace(t *testing.T) {
 			equal(t, "the number of a command's changes", len(changes), 2)
 		})
 	}
-}
-
-func settled(t *testing.T, root string) bool {
-	for rel := range content(t, root) {
-		if stamp, err := scan.Stat(filepath.Join(root, rel)); err != nil || stamp.At(time.Now()).Racy {
-			return false
-		}
-	}
-	return true
 }

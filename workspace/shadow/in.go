@@ -21,6 +21,7 @@ import (
 // SyncIn makes the project's files in the shadow equal to the disk with overlay laid over it. With inUse, it avoids
 // Detach where all that would be gained is a fresher build cache.
 func (s *Shadow) SyncIn(ctx context.Context, overlay search.Overlay, inUse bool) error {
+	s.synced = time.Now()
 	err := s.syncIn(ctx, overlay, inUse)
 	if err != nil && ctx.Err() == nil {
 		return space.Explain(s.Dir(), fmt.Errorf("cannot copy the workspace to %s: %w", s.Dir(), err))
@@ -61,9 +62,10 @@ func (s *Shadow) syncIn(ctx context.Context, overlay search.Overlay, inUse bool)
 			// What commands made under the old rules would now pass for part of the project.
 			s.Copy.Each("", func(rel string, n *scan.Node) { s.Written[rel] = s.Written[rel] || !n.Mode.IsDir() })
 		}
-		if _, err := s.Discard(); err != nil {
+		if _, err := s.discard(s.isProduct); err != nil {
 			return err
 		}
+		s.IgnoresAdopted = false
 	}
 	newOutputs, err := s.attach(changed, inUse)
 	if err != nil {
@@ -118,6 +120,7 @@ func (s *Shadow) scanReal() (ignoresChanged bool, err error) {
 	if err != nil || !s.Built && len(s.Records) == 0 {
 		return false, err
 	}
+	ignoresChanged = s.IgnoresAdopted
 	for rel := range s.Stale {
 		ignoresChanged = ignoresChanged || path.Base(rel) == ignoreFile && s.differs(rel)
 	}

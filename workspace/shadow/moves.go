@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"time"
 
 	"emend/workspace/internal/scan"
 )
@@ -29,18 +30,65 @@ func (s *Shadow) followMoves(deviations []deviation) (found bool) {
 		if !n.Mode.IsDir() || n.Entered || s.Real.Find(dir) != nil || !matchesAny(plainBuildFolders, dir) || s.rules.ignored(dir, true) || !isSmall(s.copy(dir)) {
 			return
 		}
-		_ = fs.WalkDir(s.files.FS(), dir, func(rel string, _ fs.DirEntry, _ error) error {
-			stamp, err := scan.Stat(s.copy(rel))
-			if err == nil && sizes[stamp.Size] {
+		s.eachFileIn(dir, func(rel string, stamp scan.Stamp) {
+			if sizes[stamp.Size] && !s.rules.entered[dir] {
 				if data, err := s.read(deviation{rel: rel, now: &scan.Node{Stamp: stamp}}); err == nil && gone[sum(data)] {
 					s.rules.entered[dir], found = true, true
-					return fs.SkipAll
 				}
 			}
-			return nil
 		})
 	})
 	return found
+}
+
+// identity is the part of a stamp that a move keeps.
+func identity(s scan.Stamp) scan.Stamp {
+	return scan.Stamp{Inode: s.Inode, Size: s.Size, Modified: s.Modified}
+}
+
+// withMoved marks the project's files under their new names, and adds those that went to an ignored path or among
+// build output. Accepting the deletion alone would lose them.
+func (s *Shadow) withMoved(deviations []deviation) []deviation {
+	gone := map[scan.Stamp]bool{}
+	for _, d := range deviations {
+		if d.now == nil {
+			gone[identity(d.was.Placed)] = true
+		}
+	}
+	found := func(stamp scan.Stamp) bool {
+		defer delete(gone, identity(stamp))
+		return gone[identity(stamp)]
+	}
+	for i, d := range deviations {
+		deviations[i].moved = d.now != nil && found(d.now.Stamp)
+	}
+	if len(gone) == 0 {
+		return deviations
+	}
+	consider := func(rel string, stamp scan.Stamp) {
+		r := s.Records[rel]
+		if (r == nil || r.Output && identity(r.Placed) != identity(stamp)) && found(stamp) {
+			deviations = append(deviations, deviation{rel: rel, now: &scan.Node{Stamp: stamp}, moved: true})
+		}
+	}
+	s.Copy.Each("", func(rel string, n *scan.Node) {
+		if !n.Mode.IsDir() {
+			consider(rel, n.Stamp)
+		} else if !n.Entered && len(gone) > 0 && path.Base(rel) != gitFolder && isSmall(s.copy(rel)) {
+			s.eachFileIn(rel, consider)
+		}
+	})
+	return deviations
+}
+
+// eachFileIn visits the files below a folder of the shadow that scans do not enter.
+func (s *Shadow) eachFileIn(dir string, visit func(rel string, stamp scan.Stamp)) {
+	_ = fs.WalkDir(s.files.FS(), dir, func(rel string, _ fs.DirEntry, _ error) error {
+		if stamp, err := scan.Stat(s.copy(rel)); err == nil && !stamp.Mode.IsDir() {
+			visit(rel, stamp.At(time.Now()))
+		}
+		return nil
+	})
 }
 
 // pairMoves joins each deletion with the creation of the same or a very similar file.

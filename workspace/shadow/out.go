@@ -51,6 +51,8 @@ type deviation struct {
 	rel string
 	was *record    // nil if the file is new
 	now *scan.Node // nil if it is gone, or has become a folder
+	// moved says that it is one of the project's files under a new name.
+	moved bool
 }
 
 // SyncOut returns the changes to the project's files since they were synced in or last reported.
@@ -74,6 +76,7 @@ func (s *Shadow) SyncOut() (Report, error) {
 			report.Outputs = append(report.Outputs, dir+"/")
 		}
 	}
+	deviations = s.withMoved(deviations)
 	size := 0
 	for i, d := range deviations {
 		if s.unchanged(d) {
@@ -115,10 +118,14 @@ type Discarded struct {
 
 // Discard has the next SyncIn revert all changes to the project's files.
 func (s *Shadow) Discard() (Discarded, error) {
+	return s.discard(func(d deviation) bool { return d.was == nil && matchesAny(buildFiles, d.rel) })
+}
+
+func (s *Shadow) discard(spare func(deviation) bool) (Discarded, error) {
 	deviations, folders, err := s.sweep()
 	var result Discarded
 	for _, d := range deviations {
-		if d.was == nil && matchesAny(buildFiles, d.rel) {
+		if spare(d) {
 			continue
 		}
 		result.Touched = result.Touched || d.was == nil || d.now == nil || d.was.Placed.Changed != d.now.Changed
@@ -264,19 +271,30 @@ func (s *Shadow) withoutIgnored(deviations []deviation) []deviation {
 
 var errOutput = errors.New("build output")
 
+// isProduct reports whether a file is a new object file or program.
+func (s *Shadow) isProduct(d deviation) bool {
+	switch {
+	case d.was != nil || d.moved:
+		return false
+	case matchesAny(buildFiles, d.rel):
+		return true
+	case !d.now.Mode.IsRegular():
+		return false
+	}
+	magic, _ := s.readStart(d.rel, 4)
+	return isProgram(d.rel, string(magic))
+}
+
 // adopt records a file as the command left it, and returns the change.
 func (s *Shadow) adopt(d deviation) (*Change, error) {
 	change := &Change{Path: d.rel, Create: d.was == nil, Delete: d.now == nil}
-	if d.was == nil && matchesAny(buildFiles, d.rel) {
+	if s.isProduct(d) {
 		return nil, errOutput
 	}
 	var err error
 	if d.now != nil {
 		if change.After, err = s.read(d); err != nil {
 			return nil, err
-		}
-		if d.was == nil && isProgram(d.rel, change.After) {
-			return nil, errOutput
 		}
 		if d.was == nil || d.was.Placed.Mode != d.now.Mode {
 			change.Mode = d.now.Mode
@@ -296,6 +314,7 @@ func (s *Shadow) adopt(d deviation) (*Change, error) {
 	}
 	s.Stale[d.rel] = true
 	s.version++
+	s.IgnoresAdopted = s.IgnoresAdopted || path.Base(d.rel) == ignoreFile
 	if d.now == nil {
 		s.Floor = max(s.Floor, last)
 		delete(s.Records, d.rel)
@@ -335,8 +354,12 @@ func (s *Shadow) read(d deviation) ([]byte, error) {
 	case d.now.Size > maxFile:
 		return nil, errTooLarge
 	}
+	return s.readStart(d.rel, maxFile)
+}
+
+func (s *Shadow) readStart(rel string, size int64) ([]byte, error) {
 	// A background process may have swapped the file since the scan, for a link or for a pipe that would block.
-	f, err := s.files.OpenFile(d.rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := s.files.OpenFile(rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -345,10 +368,10 @@ func (s *Shadow) read(d deviation) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if named, err := s.files.Lstat(d.rel); err != nil || !opened.Mode().IsRegular() || !os.SameFile(opened, named) {
+	if named, err := s.files.Lstat(rel); err != nil || !opened.Mode().IsRegular() || !os.SameFile(opened, named) {
 		return nil, errors.New("replaced while it was read")
 	}
-	return io.ReadAll(io.LimitReader(f, maxFile))
+	return io.ReadAll(io.LimitReader(f, size))
 }
 
 // disown records that a file's content is unknown, so that the next SyncIn writes or removes it.

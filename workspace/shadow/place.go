@@ -58,9 +58,13 @@ func (s *Shadow) place(j job) (written bool, err error) {
 		}
 	}()
 	r := &record{Source: j.source, Mode: j.source.Mode, Output: j.output}
-	data, whole, err := s.content(j, r)
+	base, whole, err := s.content(j, r)
 	if err != nil {
 		return false, s.unreadable(j.rel, err)
+	}
+	data := base
+	if j.entry == nil {
+		data = s.asPlaced(r.Mode, base)
 	}
 	if whole {
 		r.Sum = sum(data)
@@ -84,7 +88,7 @@ func (s *Shadow) place(j job) (written bool, err error) {
 		written = true
 	}
 	if whole && !r.Output && !r.Base.Kept {
-		r.Base, err = s.bases.add(data)
+		r.Base, err = s.bases.add(base)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,7 +113,7 @@ func (s *Shadow) content(j job, r *record) (data []byte, whole bool, err error) 
 	case !r.Mode.IsRegular():
 		r.Mode = linkMode
 		target, err := os.Readlink(s.real(j.rel))
-		return s.relocate([]byte(target)), true, err
+		return []byte(target), true, err
 	case j.source.Size > maxFile:
 		return nil, false, nil
 	}
@@ -118,6 +122,14 @@ func (s *Shadow) content(j job, r *record) (data []byte, whole bool, err error) 
 		data = s.relocate(data)
 	}
 	return data, true, err
+}
+
+// asPlaced returns one of the user's project files as the shadow has it.
+func (s *Shadow) asPlaced(mode fs.FileMode, data []byte) []byte {
+	if mode.IsRegular() {
+		return data
+	}
+	return s.relocate(data)
 }
 
 // holdsOwnPath picks the files in which package managers write the project's absolute path. Left as they are, an

@@ -222,9 +222,8 @@ func matchesAny(patterns []string, rel string) bool {
 	})
 }
 
-// isProgram recognises ELF, Mach-O and Windows executables.
-func isProgram(rel string, data []byte) bool {
-	magic := string(data[:min(len(data), 4)])
+// isProgram recognises ELF, Mach-O and Windows executables by their first four bytes.
+func isProgram(rel, magic string) bool {
 	return magic == "\x7fELF" || magic == "\xcf\xfa\xed\xfe" || strings.HasPrefix(magic, "MZ") && path.Ext(rel) == ".exe"
 }
 

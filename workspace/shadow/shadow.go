@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -54,12 +55,13 @@ type Shadow struct {
 	secrets set
 	// unchecked says that the folder has not been looked at since the last lease.
 	unchecked bool
+	synced    time.Time // when the last SyncIn began
 
 	mu sync.Mutex // guards the maps while a scan or a sync works in parallel
 }
 
 // stateFormat changes whenever state does. A shadow with another format is built again.
-const stateFormat = 1
+const stateFormat = 2
 
 // state is what outlasts the process.
 type state struct {
@@ -77,6 +79,8 @@ type state struct {
 	Stale, Written set
 	// Floor is the latest modification time of any file removed, which one that comes back must exceed.
 	Floor int64
+	// IgnoresAdopted says that a command has changed an ignore file, which its record therefore no longer shows.
+	IgnoresAdopted bool
 }
 
 type set map[string]bool

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"emend/test/testenv"
+	"emend/workspace/internal/scan"
 	"emend/workspace/search"
 	"emend/workspace/shadow"
 )
@@ -145,6 +146,16 @@ func content(t testing.TB, dir string) files {
 		return nil
 	}))
 	return found
+}
+
+// settle waits until a change to anything in root would have to show in its stamp.
+func settle(t *testing.T, root string) {
+	t.Helper()
+	must(t, filepath.WalkDir(root, func(name string, _ fs.DirEntry, _ error) error {
+		stamp, err := scan.Stat(name)
+		testenv.Wait(t, "the file system's next tick", func() bool { return !stamp.At(time.Now()).Racy })
+		return err
+	}))
 }
 
 func many(dir string, n int) files {
@@ -414,6 +425,7 @@ func TestLargeIgnoredFoldersAreAttached(t *testing.T) {
 	f.in(files{"a": "draft"})
 	equal(t, "while small", attachedPaths(f), nil)
 	testenv.Write(t, f.root, many("target", 1000))
+	settle(t, f.root)
 	f.in(files{"a": "draft"})
 	equal(t, "once large", attachedPaths(f), []string{"target"})
 	f.holds(files{".gitignore": "target/\n", "a": "draft"})
