@@ -3,6 +3,7 @@
 package tools_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -139,4 +140,32 @@ while True:
 			r.says(r.check(tools.Check{Command: ask}), "ConnectionRefused")
 		})
 	}
+	for _, later := range []int{0, 100} {
+		t.Run(fmt.Sprintf("a daemon %d commands before a newer process", later), func(t *testing.T) {
+			r := newCommandRig(t, sandbox.Native, files)
+			r.run(serve + " daemon")
+			r.prints(ask, "old\n")
+			r.draft("a", "new")
+			for range later {
+				r.run("true")
+			}
+			r.run("sleep 300", "background", true)
+			r.says(r.check(tools.Check{Command: ask}), "ConnectionRefused")
+			if later == 0 && !r.Processes()[0].Running {
+				t.Error("the process that started on the new code was stopped too")
+			}
+		})
+	}
+}
+
+func TestADaemonsWritesCannotReachACheckAfterARestart(t *testing.T) {
+	testenv.Tool(t, "setsid")
+	r := newCommandRig(t, sandbox.Native, map[string]string{"a": "a\n"})
+	r.run("setsid -f sh -c \"" + r.awaiting("write") + "echo made > b; touch " + r.flag("written") + "\"")
+	r.signal("write")
+	r.await("written")
+	testenv.Git(t, r.root, "init", "-q") // a new mount, which restarts the sandbox
+	r.run("true", "host", true)
+	r.says(r.check(tools.Check{Command: "cat b"}), "exit code 1")
+	r.says(r.run("true"), "Joined the draft: b")
 }

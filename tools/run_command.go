@@ -145,7 +145,7 @@ func (r *Runner) runInShadow(ctx context.Context, c sandbox.Command, progress fu
 		r.keep(merged)
 		return Result{}, err
 	}
-	r.used = true
+	r.track(run.process)
 	r.watchLeftovers(c.Line, run, false)
 	if run.exit.Ended == sandbox.Cancelled {
 		if discarded, err := r.shadow.Discard(); err != nil || discarded.Touched {

@@ -92,6 +92,19 @@ func TestCommandChangesJoinTheDraft(t *testing.T) {
 	})
 }
 
+func TestAMoveToAnIgnoredPathLosesNothing(t *testing.T) {
+	r := newCommandRig(t, sandbox.Native, map[string]string{".gitignore": "local/\n", "a": "a\n", "b": "b\n", "local/b": "mine\n", "c": "c\n", ".env": "KEY=mine\n"})
+	r.says(r.run("mv a b local; mv c .env"), "Not kept: .env (", "local/a and all that moved with it (cannot move b")
+	r.hasHunks("")
+	r.says(r.run("mv a local"), "Joined the draft: local/a (moved from a)")
+	r.prints("cat b c local/a local/b", "b\nc\na\nmine\n")
+	_, err := r.view.Accept(t.Context(), workspace.Selection{}, false)
+	r.ok(err)
+	for rel, want := range map[string]string{"local/a": "a\n", "b": "b\n", "local/b": "mine\n", "c": "c\n", ".env": "KEY=mine\n"} {
+		r.onDisk(rel, want)
+	}
+}
+
 func TestCommandMergesWithWhatTheUserSavedMeanwhile(t *testing.T) {
 	r := newCommandRig(t, sandbox.Native, map[string]string{"a": "1\n2\n3\n4\n5\n", "b": "b\n"})
 	action, err := r.prepare(0, "command", "echo started; "+r.awaiting("saved")+"sed -i s/5/five/ a; echo command > b")
@@ -135,7 +148,11 @@ func TestSandboxedGitInALinkedWorktree(t *testing.T) {
 func TestCommandEndings(t *testing.T) {
 	inEachBackend(t, nil, func(t *testing.T, r *commandRig) {
 		r.says(r.run("sleep 300 &"), "exit code 0")
-		result := r.run("echo listening; sleep 300 & sleep 300", "timeout_s", 1)
+		// A busy machine may need longer to reach the echo.
+		var result tools.Result
+		for seconds := 1; seconds < 100 && !strings.HasPrefix(result.Text, "listening"); seconds *= 2 {
+			result = r.run("echo listening; sleep 300 & sleep 300", "timeout_s", seconds)
+		}
 		r.says(result, "listening\ntimed out")
 		if result.Exit.Code != nil || result.Exit.Ended != "timeout" || strings.Contains(result.Text, "exit code") {
 			t.Errorf("a time-out was recorded as %+v", result.Exit)

@@ -52,8 +52,8 @@ type Runner struct {
 	shadow       *shadow.Shadow
 	unmounted    bool
 	box, hostBox sandbox.Box
-	// used says that the box has run a command that may have left a daemon behind.
-	used bool
+	// trail holds the commands that may have left a daemon in the box, oldest first.
+	trail []footprint
 	// setAside holds what background processes wrote before a check, until a call can report it.
 	setAside []shadow.Report
 	// unswept says that a background process may have written since the shadow was last looked at.

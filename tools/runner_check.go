@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"emend/sandbox"
@@ -132,21 +133,53 @@ func (r *Runner) runCheck(ctx context.Context, c sandbox.Command, overlay search
 func (r *Runner) isolate(ctx context.Context, overlay search.Overlay) error {
 	const why = "a check had to run on files that changed after it started"
 	r.setWritesAside()
-	if r.used && r.Alone() {
-		// A daemon has no handle, so only the whole sandbox can be emptied.
+	if len(r.trail) > 0 && r.Alone() {
 		if r.box.KillAll() != nil {
 			r.detach(why)
 		}
-		r.used = false
-		r.unswept = true
+		r.forgetTrail()
 		r.setWritesAside()
 	}
-	if err := r.shadow.SyncIn(ctx, overlay, false); err != nil || r.Alone() {
+	if err := r.shadow.SyncIn(ctx, overlay, false); err != nil {
 		return err
 	}
 	version := r.shadow.Version()
-	if r.stopJobs(why, func(j *job) bool { return j.version != version }) > 0 {
+	if r.stopJobs(why, func(j *job) bool { return j.version != version }) > 0 || r.stopDaemons(why, version) {
 		return r.isolate(ctx, overlay)
 	}
 	return nil
+}
+
+// A footprint is a command that ran in the box, with the shadow's version when it started.
+type footprint struct {
+	version int
+	process sandbox.Process // nil for all those that were too old to keep
+}
+
+// maxTrail bounds the commands that are held on to, and so the time that a check spends on them.
+const maxTrail = 64
+
+func (r *Runner) track(process sandbox.Process) {
+	if r.trail = append(r.trail, footprint{r.shadow.Version(), process}); len(r.trail) > maxTrail {
+		r.trail[0].process = nil
+		r.trail = slices.Delete(r.trail, 1, 2)
+	}
+}
+
+// forgetTrail is for when every process in the box has ended. What they wrote last is still to be looked at.
+func (r *Runner) forgetTrail() {
+	r.trail, r.unswept = nil, r.unswept || len(r.trail) > 0
+}
+
+// stopDaemons ends what the commands that started on another version left running, and reports whether there were any.
+func (r *Runner) stopDaemons(why string, version int) (found bool) {
+	for len(r.trail) > 0 && r.trail[0].version != version {
+		if found = true; r.trail[0].process == nil {
+			r.detach(why)
+			break
+		}
+		r.trail[0].process.Kill()
+		r.trail = slices.Delete(r.trail, 0, 1)
+	}
+	return found
 }

@@ -136,7 +136,7 @@ func (r *Runner) findJob(id string) (*job, error) {
 
 func (r *Runner) addJob(j *job) {
 	if !j.host {
-		j.version, r.unswept, r.used = r.shadow.Version(), true, true
+		j.version, r.unswept = r.shadow.Version(), true
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -176,6 +176,7 @@ func (r *Runner) runInBackground(ctx context.Context, c sandbox.Command, action 
 		r.notes = append(r.notes, "Undo does not cover what a background process changes in the real folder.")
 	} else if err = r.refresh(ctx, &merged); err == nil {
 		if j.process, err = r.start(ctx, r.life, c); err == nil {
+			r.track(j.process)
 			r.noteInstalls(c, &merged)
 		}
 		r.keep(merged)

@@ -70,8 +70,10 @@ func (r *Runner) propose(report shadow.Report, m *merge) {
 		switch {
 		case err == nil:
 			m.hunks, m.joined = append(m.hunks, hunks...), append(m.joined, describeChanges(changes)...)
-		case len(changes) == 1 || changes[0].From != "":
+		case len(changes) == 1:
 			m.refused = append(m.refused, fmt.Sprintf("%s (%v)", changes[0].Path, err))
+		case changes[0].From != "":
+			m.refused = append(m.refused, fmt.Sprintf("%s and all that moved with it (%v)", changes[0].Path, err))
 		default:
 			try(changes[:len(changes)/2])
 			try(changes[len(changes)/2:])

@@ -129,7 +129,8 @@ func (r *Runner) detach(reason string) {
 	if err := r.box.Close(); err != nil {
 		r.options.Notify("The sandbox did not close cleanly: " + err.Error())
 	}
-	r.box, r.used = nil, false
+	r.box = nil
+	r.forgetTrail()
 }
 
 // start runs a command in the shadow as it is. The process lives as long as life.
