@@ -24,12 +24,7 @@ import (
 func TestFrontEndsStopAllThatTheyStarted(t *testing.T) {
 	type serve = func(context.Context, io.Reader, io.Writer, server.Options) error
 	plainChat := func(ctx context.Context, in io.Reader, out io.Writer, o server.Options) error {
-		s, err := server.New(o)
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		return chat.Run(ctx, s, chat.Options{Plain: true, In: in, Out: out, Err: out})
+		return runChat(ctx, o, chat.Options{Plain: true, In: in, Out: out, Err: out})
 	}
 	for name, front := range map[string]struct {
 		serve serve
@@ -62,21 +57,14 @@ func TestFrontEndsStopAllThatTheyStarted(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			testenv.Tool(t, "bwrap")
-			p := harness.New(t, files{"a": "1\n"})
-			for _, variable := range p.Env {
-				name, value, _ := strings.Cut(variable, "=")
-				t.Setenv(name, value)
-			}
-			script := p.Script(harness.Edit("a", "1", "2"), harness.Call("run_command", harness.Args{"command": "echo up; sleep 600", "background": true}),
-				harness.Step{Text: "Halfway there.\n\n", WaitFor: "never"})
+			p, options := halfway(t)
 			in, input := pipe(t)
 			output, out := pipe(t)
 			life, leave := context.WithCancel(t.Context())
 			defer leave()
 			go func() {
 				defer out.Close()
-				fmt.Fprintln(out, front.serve(life, in, out, server.Options{Dir: p.Dir, Settings: config.Overrides{"script": script}}))
+				fmt.Fprintln(out, front.serve(life, in, out, options))
 			}()
 			c := &client{input, bufio.NewReader(output), t}
 			front.start(c, p.Dir)
@@ -84,6 +72,28 @@ func TestFrontEndsStopAllThatTheyStarted(t *testing.T) {
 			_, _ = io.Copy(io.Discard, output) // until it has returned
 		})
 	}
+}
+
+// halfway gives this process a project whose turn edits, starts a command in the background, and then never ends.
+func halfway(t *testing.T) (*harness.Project, server.Options) {
+	testenv.Tool(t, "bwrap")
+	p := harness.New(t, files{"a": "1\n"})
+	for _, variable := range p.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+	script := p.Script(harness.Edit("a", "1", "2"), harness.Call("run_command", harness.Args{"command": "echo up; sleep 600", "background": true}),
+		harness.Step{Text: "Halfway there.\n\n", WaitFor: "never"})
+	return p, server.Options{Dir: p.Dir, Settings: config.Overrides{"script": script}}
+}
+
+func runChat(ctx context.Context, o server.Options, front chat.Options) error {
+	s, err := server.New(o)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return chat.Run(ctx, s, front)
 }
 
 func pipe(t *testing.T) (r, w *os.File) {
