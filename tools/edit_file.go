@@ -118,6 +118,8 @@ func (f *Files) explainMiss(rel string, data []byte, a editFileArgs, err error) 
 		note += " Leave the line numbers and | out of old and new."
 	} else if len(strings.TrimSpace(a.New)) > 10 && strings.Contains(shown, a.New) && !strings.Contains(a.Old, a.New) {
 		note += " The file already holds the text of new: this edit may be done."
+	} else if strings.Contains(shown, "\r") && strings.Contains(strings.ReplaceAll(shown, "\r", "\n"), a.Old) {
+		note += " The file mixes line endings, and has a lone CR where old has a newline: change one line at a time."
 	}
 	near, ok := edit.Nearest(shown, a.Old)
 	if !ok {

@@ -308,3 +308,12 @@ func BenchmarkFileTools(b *testing.B) {
 		})
 	}
 }
+
+func TestLinesThatEndInCR(t *testing.T) {
+	d := newDesk(t, map[string]string{"old": "a\rb\rc\rd", "mixed": "a\rb\rc\n"})
+	d.holds(d.read("old"), "2|b\n3|c")
+	d.ok("edit_file", replacing("old", "b\nc", "B\n\nC"), "line 2")
+	d.fails("edit_file", replacing("mixed", "a\nb", "A\nB"), "lone CR")
+	d.accept()
+	d.onDisk("old", "a\rB\r\rC\rd")
+}

@@ -129,7 +129,7 @@ func (p *Project) load(at place) (string, error) {
 	if search.Binary(file.Data) {
 		return "", errors.New("it is not text")
 	}
-	return strings.ReplaceAll(text.Decode(file.Data), "\r\n", "\n"), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.Decode(file.Data)), err
 }
 
 // secret counts git's own folder, whose settings may hold a token.

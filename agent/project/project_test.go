@@ -240,6 +240,17 @@ func TestCommands(t *testing.T) {
 	s.says(prompt, "Write an AGENTS.md")
 }
 
+func TestFrontMatterWithAnyLineEnding(t *testing.T) {
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		s := newSetup(t, map[string]string{
+			".claude/commands/greet.md": strings.ReplaceAll("---\ndescription: Say hello\nargument-hint: [name]\n---\nGreet $1.\nBe brief.\n", "\n", ending),
+		})
+		s.same(s.Commands()[0], project.Command{Name: "greet", Description: "Say hello", Hint: "[name]"})
+		prompt, _ := s.Expand("/greet Ada")
+		s.same(prompt, "Greet Ada.\nBe brief.")
+	}
+}
+
 func TestMentions(t *testing.T) {
 	const png = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 	s := newSetup(t, map[string]string{"src/a.go": "", "my notes.txt": "", "shot.PNG": png, "fake.png": "text", "/home/x": "", "pages/[id].tsx": ""})

@@ -40,7 +40,7 @@ type layers struct{ raw, plain, valid, shown string }
 // layers masks only what the model's words mention: redaction is slow, and what is not masked needs no restoring.
 func (f File) layers(words string) layers {
 	l := layers{raw: string(f.Data)}
-	l.plain = plain(l.raw)
+	l.plain = plainFile(l.raw)
 	l.valid = l.plain
 	hasSecret := strings.Contains(words, Placeholder)
 	if hasSecret || strings.Contains(words, replacement) {
@@ -74,8 +74,8 @@ func (l layers) restore(after, words string, tail int) ([]byte, error) {
 
 // Replace replaces the one match of old, or with all, every match. It forgives only line endings and indentation style.
 func (f File) Replace(old, new string, all bool) (Result, error) {
-	old, new = plain(old), plain(new)
 	l := f.layers(old + new)
+	old, new = plainFor(l.raw, old), plainFor(l.raw, new)
 	found := find(l.shown, old, new, all)
 	if len(found) == 0 {
 		return Result{}, ErrNoMatch
@@ -114,8 +114,8 @@ func (f File) Rewrite(content string) ([]byte, error) {
 		_, err := f.layers(content).restore(content, content, 0)
 		return []byte(content), err
 	}
-	content = plain(content)
 	l := f.layers(content)
+	content = plainFor(l.raw, content)
 	return l.restore(keepFinalNewline(l.shown, content), content, 0)
 }
 

@@ -30,6 +30,10 @@ func check(t *testing.T, got []byte, err error, want string) {
 func TestReplace(t *testing.T) {
 	for _, c := range []struct{ name, file, old, new, want string }{
 		{"CRLF", "a\r\nb\r\n", "a\nb", "a\nc", "a\r\nc\r\n"},
+		{"CR", "\uFEFFa\rb\rc", "a\nb", "a\nB\nB2", "\uFEFFa\rB\rB2\rc"},
+		{"CR from the model", "a\rb\r", "a\rb", "a\r\nc", "a\rc\r"},
+		{"CR, a secret and legacy bytes", "\tk = sk-1\r# \xe9\r", "    k = [REDACTED]\n# \uFFFD", "    k = [REDACTED]\n\n# \uFFFD", "\tk = sk-1\r\r# \xe9\r"},
+		{"a CR within a line", "a\rb\nc\n", "a\rb", "a\rB", "a\rB\nc\n"},
 		{"CRLF from the model", "a\nb\n", "a\r\nb", "a\r\nc", "a\nc\n"},
 		{"mixed endings", "a\r\nb\nc\r\nd\n", "a\nb\nc", "a\nb\nC\nC2", "a\r\nb\nC\r\nC2\r\nd\n"},
 		{"mixed endings, unterminated", "a\nb\r\nc", "c", "c\nd", "a\nb\r\nc\r\nd"},
@@ -88,6 +92,7 @@ func TestRewrite(t *testing.T) {
 	const block = "top\nBEGIN\nsk-1\nsk-2\nsk-3\nEND\n"
 	for _, c := range []struct{ name, file, content, want string }{
 		{"BOM and CRLF", "\uFEFFa\r\nb\r\n", "a\nc\n", "\uFEFFa\r\nc\r\n"},
+		{"CR", "a\rb\r", "A\nb", "A\rb\r"},
 		{"a new file keeps its own", "", "\uFEFFa\r\n", "\uFEFFa\r\n"},
 		{"final newline kept", "a\nb\n", "A\nb", "A\nb\n"},
 		{"final newline kept off", "a\nb", "A\nb\n", "A\nb"},
@@ -136,6 +141,7 @@ func TestTouched(t *testing.T) {
 func FuzzEdit(f *testing.F) {
 	f.Add("\uFEFFa\r\nk = sk-1\n\xe9 b\r\n", "[REDACTED]\n\uFFFD", "[REDACTED] \n\uFFFD")
 	f.Add("a\n\tb\r\nc", "    b", "x\ny")
+	f.Add("a\rb\rc\r", "b\nc", "x\ny")
 	f.Fuzz(func(t *testing.T, data, old, new string) {
 		before := file(data)
 		shown := before.Redact(edit.Show(before.Data))
@@ -155,7 +161,11 @@ func FuzzEdit(f *testing.F) {
 		if !strings.Contains(data, edit.Placeholder) && strings.Contains(old+new, edit.Placeholder) && strings.Contains(string(res.Data), edit.Placeholder) {
 			t.Fatalf("the placeholder was written: %q", res.Data)
 		}
-		if head := strings.Join(edit.Lines(data)[:res.Places[0].From], ""); !strings.HasPrefix(string(res.Data), head) {
+		lines := edit.Lines(data)
+		if !strings.Contains(data, "\n") {
+			lines = strings.SplitAfter(data, "\r")
+		}
+		if head := strings.Join(lines[:res.Places[0].From], ""); !strings.HasPrefix(string(res.Data), head) {
 			t.Fatalf("the lines before the edit changed: %q", res.Data)
 		}
 	})

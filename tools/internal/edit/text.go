@@ -15,9 +15,22 @@ import (
 const bom = "\uFEFF"
 
 // Show returns a file as a model sees it, before redaction.
-func Show(data []byte) string { return valid(plain(string(data))) }
+func Show(data []byte) string { return valid(plainFile(string(data))) }
 
 func plain(raw string) string { return strings.ReplaceAll(strings.TrimPrefix(raw, bom), "\r\n", "\n") }
+
+// crOnly reports whether a file's lines end in CR alone. In a file that has an LF, a lone CR is part of its line.
+func crOnly(raw string) bool { return !strings.Contains(raw, "\n") && strings.Contains(raw, "\r") }
+
+func plainFile(raw string) string { return plainFor(raw, raw) }
+
+// plainFor is plain for the text of the file raw, or for words about it.
+func plainFor(raw, s string) string {
+	if crOnly(raw) {
+		return strings.ReplaceAll(plain(s), "\r", "\n")
+	}
+	return plain(s)
+}
 
 // valid puts one U+FFFD for each invalid byte, so that each can be restored.
 func valid(s string) string {
@@ -35,6 +48,9 @@ func restyle(raw, after string) []byte {
 	var out []byte
 	if strings.HasPrefix(raw, bom) {
 		out, raw = append(out, bom...), raw[len(bom):]
+	}
+	if crOnly(raw) {
+		return append(out, strings.ReplaceAll(after, "\n", "\r")...)
 	}
 	switch strings.Count(raw, "\r\n") {
 	case 0:
@@ -103,7 +119,7 @@ func countLines(s string) int {
 // Touched reports whether any of places, which are lines of now, holds or straddles a change made since earlier.
 func Touched(earlier, now []byte, places []Range) bool {
 	// Ending both texts alike keeps a line added after an unterminated last line from counting as a change to it.
-	ended := func(data []byte) string { return strings.TrimSuffix(plain(string(data)), "\n") + "\n" }
+	ended := func(data []byte) string { return strings.TrimSuffix(plainFile(string(data)), "\n") + "\n" }
 	for _, c := range changes(ended(earlier), ended(now)) {
 		if slices.ContainsFunc(places, func(p Range) bool { return p.From < c.new.To && c.new.From < p.To }) {
 			return true
