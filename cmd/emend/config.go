@@ -58,7 +58,7 @@ func (a *app) saveCommand(cmd *cobra.Command, save func(d config.Dirs, root, nam
 	var project bool
 	cmd.Flags().BoolVar(&project, "project", false, "for this workspace only; it is still kept outside it")
 	cmd.ValidArgsFunction = completeSetting
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dirs, err := config.Locate()
 		if err != nil {
 			return err
@@ -74,8 +74,17 @@ func (a *app) saveCommand(cmd *cobra.Command, save func(d config.Dirs, root, nam
 			}
 			root = here
 		}
+		from, isURL := config.CompatibleURL(dirs, root, args[0])
+		if isURL && len(args) == 2 && from != "" && !config.SameHost(from, args[1]) {
+			if err := a.leaveServer(cmd.Context(), dirs, args[1]); err != nil {
+				return err
+			}
+		}
 		if err := save(dirs, root, args[0], args[1:]...); err != nil {
 			return err
+		}
+		if to, _ := config.CompatibleURL(dirs, root, args[0]); to != "" && !config.SameHost(from, to) {
+			a.announceKeys(config.NewKeys(dirs), to, compatibleKeys()...)
 		}
 		if len(args) > 1 {
 			a.warnIfBeaten(dirs, here, root, args[0])

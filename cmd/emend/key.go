@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -112,4 +113,46 @@ func (a *app) readSecret(ctx context.Context, prompt string) (secret string, err
 		err = errors.New("that is over the limit of 16 kB for a key; pipe the key in by itself")
 	}
 	return secret, err
+}
+
+func compatibleKeys() []string { return []string{"compatible", config.GuardKey("compatible")} }
+
+// leaveServer forgets the saved keys of a compatible server, if the user agrees, before its base URL becomes next.
+func (a *app) leaveServer(ctx context.Context, dirs config.Dirs, next string) error {
+	keys := config.NewKeys(dirs)
+	saved := slices.DeleteFunc(compatibleKeys(), func(name string) bool { return !keys.Saved(name) })
+	if len(saved) == 0 {
+		return nil
+	}
+	settings, err := config.Load(dirs, "", config.Overrides{"provider": "compatible", "baseUrl": next})
+	for i := 0; err == nil && i < len(saved); i++ {
+		err = a.agreeToForget(ctx, !settings.NoInput && a.Attended(), saved[i])
+	}
+	for i := 0; err == nil && i < len(saved); i++ {
+		err = keys.Remove(saved[i])
+	}
+	return err
+}
+
+// agreeToForget returns nil if the user gives up a key that was saved for another server.
+func (a *app) agreeToForget(ctx context.Context, canAsk bool, name string) error {
+	if !canAsk {
+		return fmt.Errorf("the saved %s key is for another server; first run `emend config remove-key %[1]s`", name)
+	}
+	yes, err := a.Confirm(ctx, "Forget the "+name+" key that is saved for the other server?")
+	if err == nil && !yes {
+		return errDeclined
+	}
+	return err
+}
+
+// announceKeys names the keys that a new base URL gets, though they were not given for it.
+func (a *app) announceKeys(keys *config.Keys, address string, names ...string) {
+	for _, name := range names {
+		if keys.Saved(name) {
+			a.Warn(fmt.Sprintf("the saved %s key goes to %s; if it is another server's, run `emend config remove-key %[1]s`.", name, address))
+		} else if source := keys.Source(name); source != "" {
+			a.Warn(source + " is set, and goes to this server too.")
+		}
+	}
 }

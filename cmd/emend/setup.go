@@ -141,6 +141,11 @@ func (u *setup) settleServer(ctx context.Context) (err error) {
 		}
 	}
 	u.moved = u.choice.BaseURL != "" && u.before.BaseURL != "" && !config.SameHost(u.choice.BaseURL, u.before.BaseURL)
+	if u.before.BaseURL == "" { // there is no record of whose the keys are
+		u.announceKeys(u.service.Keys(), u.choice.BaseURL, slices.DeleteFunc(compatibleKeys(), func(name string) bool {
+			return !u.service.Keys().Saved(name) || u.newKey && name == u.choice.Provider
+		})...)
+	}
 	return nil
 }
 
@@ -153,17 +158,11 @@ func (u *setup) settleGuard(ctx context.Context) error {
 		u.Warn("guardModel is still " + guard.Model + "; if this server lacks it, run `emend config unset compatible.guardModel`.")
 	}
 	name := config.GuardKey(u.choice.Provider)
-	switch source := u.service.Keys().Source(name); {
-	case source == "":
-		return nil
-	case !u.service.Keys().Saved(name):
-		u.Warn(source + " is set, and goes to this server too.")
-		return nil
-	case !u.canAsk(u.service):
-		return fmt.Errorf("the saved %s key is for another server; first run `emend config remove-key %[1]s`", name)
+	if u.forgetGuardKey = u.service.Keys().Saved(name); u.forgetGuardKey {
+		return u.agreeToForget(ctx, u.canAsk(u.service), name)
 	}
-	u.forgetGuardKey = true
-	return u.confirm(ctx, u.service, false, "Forget the guard's key for the other server?")
+	u.announceKeys(u.service.Keys(), u.choice.BaseURL, name)
+	return nil
 }
 
 // askSetting asks until it has a value that the provider's setting takes.

@@ -85,6 +85,16 @@ func Unset(d Dirs, root, name string) error {
 	})
 }
 
+// CompatibleURL returns the base URL that the files give the compatible provider in root, and whether name, as Set
+// reads it, is that setting. Like Set, it carries on past bad values.
+func CompatibleURL(d Dirs, root, name string) (address string, isIt bool) {
+	current, _ := load(d, root, nil)
+	provider, s, err := qualified(name)
+	files := slices.DeleteFunc(current.layers, func(l layer) bool { return l.source != d.File("") && l.source != d.File(root) })
+	saved, _ := resolve(files, "compatible", "")
+	return saved.BaseURL, err == nil && s.Name == "baseUrl" && cmp.Or(provider, current.Provider) == "compatible"
+}
+
 // A Selection is a provider and how to use it. An empty field keeps what the provider remembers, except that a Model
 // with no Reasoning thinks at its own level.
 type Selection struct {

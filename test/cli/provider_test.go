@@ -173,6 +173,44 @@ func TestASavedKeyStaysWithItsServer(t *testing.T) {
 	p.Pipe(fakeprovider.Key, "setup", "openai", "--offline", "--base-url", watched.URL).Want(0, "OPENAI_BASE_URL also sets baseUrl")
 }
 
+func TestASavedKeyDoesNotFollowConfigSetUnannounced(t *testing.T) {
+	const first, second = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1" // neither is called
+	p := harness.New(t, nil)
+	save := func(name string) { p.Pipe(fakeprovider.Key, "config", "set-key", name).Want(0) }
+	save("compatible")
+	p.Run("config", "set", "provider", "compatible").Want(0)
+	p.Run("config", "set", "baseUrl", first).Want(0, "the saved compatible key goes to "+first)
+	lacks(t, p.Run("config", "set", "baseUrl", first+"/beta").Want(0).Stderr, "compatible key")
+	p.Run("config", "set", "openai.baseUrl", second).Want(0)
+	p.Run("config", "set", "baseUrl", "localhost").Want(1, "must be a URL")
+	for _, name := range [][]string{{"baseUrl"}, {"compatible.baseUrl"}, {"--project", "baseUrl"}} {
+		p.Run(append(with([]string{"config", "set"}, name...), second)...).Want(1, "for another server", "remove-key compatible")
+	}
+	overruled := *p
+	overruled.Setenv("EMEND_BASE_URL=" + second)
+	overruled.Run("config", "set", "baseUrl", second).Want(1, "for another server")
+
+	save("compatible-guard")
+	move := func(last string, code int) {
+		term := open(t, p, "", "config", "set", "baseUrl", second)
+		term.at("Forget the compatible key", "y")
+		term.at("Forget the compatible-guard key", last)
+		term.ends(code)
+	}
+	move("n", 1)
+	same(t, "the address after a no", setting(p, "baseUrl"), first+"/beta")
+	same(t, "the keys after a no", strings.Count(p.Run("config").Want(0).Stdout, "set (encrypted file)"), 2)
+	move("y", 0)
+	same(t, "the address", setting(p, "baseUrl"), second)
+	lacks(t, p.Run("config").Want(0).Stdout, "set (encrypted file)")
+
+	p.Run("config", "set", "--project", "baseUrl", first).Want(0)
+	save("compatible")
+	p.Run("config", "unset", "--project", "baseUrl").Want(0, "key goes to "+second)
+	p.Run("config", "unset", "baseUrl").Want(0)
+	p.Run("setup", "compatible", "--offline", "--base-url", first, "--model", "m").Want(0, "key goes to "+first)
+}
+
 func TestALocalSessionGoesToAHostedModelOnlyByChoice(t *testing.T) {
 	p := harness.New(t, nil)
 	local, hosted := fakeprovider.New(t, fakeprovider.Reply{Text: "Local."}), fakeprovider.New(t, fakeprovider.Reply{Text: "Hosted."})
