@@ -93,6 +93,7 @@ func (d *dialect) Send(ctx context.Context, x *wire.Exchange) error {
 		case "content_block_delta":
 			if b := byIndex[e.Index]; b != nil {
 				b.write(x, e.Delta.Text, e.Delta.Thinking, e.Delta.Signature)
+				x.Hold(e.Delta.PartialJSON)
 				b.text.WriteString(e.Delta.PartialJSON)
 			}
 		case "message_delta":

@@ -129,7 +129,9 @@ func receive(x *wire.Exchange, parts *wire.Collector, p *genai.Part) {
 	switch call := p.FunctionCall; {
 	case call != nil:
 		state.ID = call.ID
-		parts.Add(model.Part{Call: model.NewCall(call.ID, call.Name, string(wire.JSON(call.Args))), Opaque: wire.JSON(state)})
+		args := string(wire.JSON(call.Args))
+		x.Hold(args)
+		parts.Add(model.Part{Call: model.NewCall(call.ID, call.Name, args), Opaque: wire.JSON(state)})
 	case state.Signature != "":
 		parts.Add(model.Part{Text: p.Text, Thinking: p.Thought, Opaque: wire.JSON(state)})
 	default:

@@ -144,6 +144,7 @@ func (r *chatReply) addCall(d callDelta) {
 	if json.Unmarshal(d.Function.Arguments, &piece) != nil {
 		piece = string(d.Function.Arguments)
 	}
+	r.x.Hold(piece)
 	call.arguments.WriteString(piece)
 }
 

@@ -112,6 +112,7 @@ func receiveItem(x *wire.Exchange, item responses.ResponseOutputItemUnion) (refu
 		x.Add(model.Part{Text: text, Opaque: wire.JSON(state)})
 	case "function_call":
 		if call := item.AsFunctionCall(); call.Status != "incomplete" && call.Status != "in_progress" {
+			x.Hold(call.Arguments)
 			x.Add(model.Part{Call: model.NewCall(call.CallID, call.Name, call.Arguments), Opaque: wire.JSON(state)})
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"emend/workspace/text"
 )
 
-const maxPages = 20
+const maxPages, maxModels = 20, 5000
 
 // A Listed model is one that a service offers. Its Info is the catalogue's, filled in with what the service says.
 type Listed struct {
@@ -39,16 +39,22 @@ func List(ctx context.Context, c Config) ([]Listed, error) {
 		return nil, err
 	}
 	var all []Listed
+	met := 0
 	for range maxPages {
 		var p page
 		if err := wire.Get(ctx, w, address.String(), header, &p); err != nil {
 			return nil, err
 		}
-		entries := p.Data
+		entries := p.Data[:]
 		if c.Provider == "gemini" {
-			entries = p.Models
+			entries = p.Models[:]
 		}
 		for _, e := range entries {
+			if e == nil {
+				continue
+			} else if met++; met > maxModels {
+				return nil, fmt.Errorf("%s lists more than %d models; check the base URL (--base-url)", c.Provider, maxModels)
+			}
 			m := e.listed(c.Provider)
 			if e.usable(c.Provider) && plainName(m.ID) && !slices.ContainsFunc(all, func(other Listed) bool { return other.ID == m.ID }) {
 				all = append(all, m)
@@ -93,14 +99,14 @@ func listRequest(w wire.Config) (address *url.URL, header http.Header, cursor st
 	return address, header, "", err
 }
 
-// A page has the fields of every service's list.
+// A page has the fields of every service's list. What does not fit an array is never decoded.
 type page struct {
-	Data    []entry `json:"data"`
-	HasMore bool    `json:"has_more"`
-	LastID  string  `json:"last_id"`
+	Data    [maxModels + 1]*entry `json:"data"`
+	HasMore bool                  `json:"has_more"`
+	LastID  string                `json:"last_id"`
 
-	Models        []entry `json:"models"`
-	NextPageToken string  `json:"nextPageToken"`
+	Models        [maxModels + 1]*entry `json:"models"`
+	NextPageToken string                `json:"nextPageToken"`
 }
 
 func (p page) next() string {

@@ -27,6 +27,7 @@ type Exchange struct {
 	optional []optional
 	idle     time.Duration
 	watchdog *time.Timer
+	held     int
 	broken   error // why the transport failed, which the SDKs blur
 }
 
@@ -73,10 +74,13 @@ func (x *Exchange) Wants(name string, signs ...string) bool {
 
 // Show reports a piece of the reply.
 func (x *Exchange) Show(text string, thinking bool) {
-	if text != "" {
+	if x.Hold(text); text != "" {
 		x.onDelta(model.Delta{Text: text, Thinking: thinking})
 	}
 }
+
+// Hold counts a piece that is kept, but not shown, toward the limit on a reply.
+func (x *Exchange) Hold(piece string) { x.held += len(piece) }
 
 // Add appends a finished part to the reply.
 func (x *Exchange) Add(p model.Part) { x.Reply.Message.Parts = append(x.Reply.Message.Parts, p) }

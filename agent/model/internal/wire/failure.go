@@ -61,6 +61,7 @@ func (c *client) explain(err error) *failure {
 		rejection   *Rejection
 		overflow    *model.OverflowError
 		dud         Dud
+		tooLong     endless
 		certificate *tls.CertificateVerificationError
 		plainHTTP   tls.RecordHeaderError
 		network     *net.OpError
@@ -74,8 +75,8 @@ func (c *client) explain(err error) *failure {
 		return &failure{cause: c.Model.ID + " " + c.quote(string(dud)), advice: "rephrase the task, or choose another model with --model", attempts: 4}
 	case errors.Is(err, errSilent):
 		return &failure{cause: fmt.Sprintf("%s sent nothing for %s", c.name(), c.Idle), advice: tryLater, attempts: 3}
-	case errors.Is(err, errEndless):
-		return &failure{cause: fmt.Sprintf("the reply from %s passed %d MB", c.name(), maxStream>>20), advice: "limit the server's output, or " + checkURL, attempts: 1}
+	case errors.As(err, &tooLong):
+		return &failure{cause: fmt.Sprintf("the reply from %s %v", c.name(), tooLong), advice: "limit the server's output, or " + checkURL, attempts: 1}
 	case errors.Is(err, ErrUnfinished):
 		return &failure{cause: "the reply from " + c.name() + " broke off", advice: "check the network, and try again", attempts: maxAttempts}
 	}

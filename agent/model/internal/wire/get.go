@@ -25,6 +25,8 @@ func Get(ctx context.Context, c Config, address string, header http.Header, docu
 		return ctx.Err()
 	case err == nil && json.Unmarshal(body, document) == nil:
 		return nil
+	case err == nil && len(body) == maxDocument:
+		return fmt.Errorf("the answer from %s %w; %s", service.name(), endless(maxDocument), checkURL)
 	case err == nil:
 		return fmt.Errorf("%s did not answer with the JSON that its API has; %s", service.name(), checkURL)
 	}

@@ -3,7 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
-	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -111,20 +111,34 @@ type watched struct {
 	x      *Exchange
 	closer io.Closer
 	size   int
+	line   int // how much has come since the last newline
 }
 
-// maxStream is several times what the longest reply takes, at one event a token.
-const maxStream = 128 << 20
+// Both are several times what the longest reply takes: on the wire, at one event a token, and in memory.
+const (
+	maxStream = 128 << 20
+	maxHeld   = 16 << 20
+)
 
-var errEndless = errors.New("endless")
+// An endless reply has passed this many bytes.
+type endless int
+
+func (e endless) Error() string { return fmt.Sprintf("passed %d MB", e>>20) }
 
 func (w *watched) Read(p []byte) (int, error) {
-	if w.size > maxStream {
-		w.x.broken = errEndless
+	switch {
+	case w.size > maxStream:
+		w.x.broken = endless(maxStream)
+		return 0, io.EOF
+	case max(w.x.held, w.line) > maxHeld:
+		w.x.broken = endless(maxHeld)
 		return 0, io.EOF
 	}
 	n, err := w.reader.Read(p)
-	w.size += n
+	w.size, w.line = w.size+n, w.line+n
+	if i := bytes.LastIndexByte(p[:n], '\n'); i >= 0 {
+		w.line = n - i
+	}
 	if n > 0 {
 		w.x.watchdog.Reset(w.x.idle)
 	}
