@@ -11,42 +11,16 @@ import (
 	"emend/workspace"
 )
 
-// ErrUnrecorded means that an accept or an undo stands, although its event could not be stored.
-var ErrUnrecorded = errors.New("your files were changed as asked, so do not repeat this, but the session's log could not record it")
-
-// A Review decides hunks of a session's draft, and records each decision.
-type Review struct {
-	Log  session.Log
-	View *workspace.View
-	By   string
-}
-
-// Accept puts hunks into the user's files.
-func (r Review) Accept(ctx context.Context, sel workspace.Selection, anyBranch bool) (workspace.Accept, error) {
-	return r.accepted(r.View.Accept(ctx, sel, anyBranch))
-}
-
-func (r Review) accepted(a workspace.Accept, err error) (workspace.Accept, error) {
-	if err != nil || len(a.Hunks) == 0 {
-		return a, err
+// accept puts hunks into the user's files on the word of by.
+func (t *Turn) accept(ctx context.Context, sel workspace.Selection, by string) (err error) {
+	note := session.Note(session.Event{Type: session.Accepted, By: by})
+	if by == session.ByPolicy && t.Setup.Edits == "apply" {
+		_, err = t.View.Apply(ctx, sel, note)
+	} else {
+		_, err = t.View.Accept(ctx, sel, false, note)
 	}
-	if _, err = r.Log.Append(session.Event{Type: session.Accepted, Accept: a.ID, Hunks: session.Refs(a.Hunks), Files: a.Files, By: r.By}); err != nil {
-		return a, fmt.Errorf("%w: %w", ErrUnrecorded, err)
-	}
-	return a, nil
+	return err
 }
-
-// Reject drops hunks from the draft.
-func (r Review) Reject(sel workspace.Selection, reason string) ([]workspace.Hunk, error) {
-	hunks, err := r.View.Reject(sel)
-	if err != nil || len(hunks) == 0 {
-		return hunks, err
-	}
-	_, err = r.Log.Append(session.Event{Type: session.Rejected, Hunks: session.Refs(hunks), Text: reason, By: r.By})
-	return hunks, err
-}
-
-func (t *Turn) review() Review { return Review{t.Log, t.View, session.ByPolicy} }
 
 // settleEdit applies the --edits policy to the hunks that a call made, and returns a note for the model.
 func (t *Turn) settleEdit(ctx context.Context, op operation, hunks []workspace.Hunk) (string, error) {
@@ -65,7 +39,7 @@ func (t *Turn) settleEdit(ctx context.Context, op operation, hunks []workspace.H
 		// The user may have decided some of them one by one meanwhile.
 		left, listErr := t.undecided(hunks)
 		if _, refused := errors.AsType[*denial](err); refused && len(left) > 0 {
-			_, listErr = t.review().Reject(selection(left), err.Error())
+			_, listErr = t.View.Reject(selection(left), session.Note(session.Event{Type: session.Rejected, Text: err.Error(), By: session.ByPolicy}))
 		}
 		if err := errors.Join(t.deny(op, err), listErr); err != nil || len(left) == 0 {
 			return "", err
@@ -87,11 +61,7 @@ type overtaken interface {
 
 func (t *Turn) acceptEdit(ctx context.Context, sel workspace.Selection) (err error) {
 	for range 3 {
-		if t.Setup.Edits == "apply" {
-			_, err = t.review().accepted(t.View.Apply(ctx, sel))
-		} else {
-			_, err = t.review().Accept(ctx, sel, false)
-		}
+		err = t.accept(ctx, sel, session.ByPolicy)
 		_, again := errors.AsType[overtaken](err)
 		if _, stuck := errors.AsType[*workspace.RecoveryError](err); !again || stuck {
 			break
@@ -127,7 +97,7 @@ func (t *Turn) acceptFirst(ctx context.Context, op operation) (asked bool, err e
 		hunks, err = t.undecided(hunks)
 	}
 	if err == nil && len(hunks) > 0 {
-		_, err = Review{t.Log, t.View, "approval"}.Accept(ctx, selection(hunks), false)
+		err = t.accept(ctx, selection(hunks), "approval")
 	}
 	return true, err
 }

@@ -144,6 +144,5 @@ func (t *Turn) acceptVerified(ctx context.Context) error {
 		_ = t.deny(op, &denial{reason: "it is left for your review, because " + why, unattended: true})
 		return nil
 	}
-	_, err = t.review().Accept(ctx, selection(hunks), false)
-	return err
+	return t.accept(ctx, selection(hunks), session.ByPolicy)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"emend/agent"
 	"emend/agent/session"
 	"emend/agent/verify"
 	"emend/workspace"
@@ -121,9 +120,7 @@ func (s *Service) Accept(ctx context.Context, id string, sel workspace.Selection
 	runner := s.borrowRunner(p, s.Settings(), log.ID)
 	defer runner.Close()
 	result := Accepted{Install: runner.Installed()}
-	if result.Accept, err = s.review(p, log).Accept(ctx, sel, anyBranch); errors.Is(err, agent.ErrUnrecorded) {
-		s.warn(err.Error())
-	} else if err != nil {
+	if result.Accept, err = p.workspace.View(log.ID).Accept(ctx, sel, anyBranch, s.note(session.Accepted, "")); err != nil {
 		return Accepted{}, err
 	}
 	return result, s.settleEdits(p, log.ID, session.Answer{Answer: session.Once})
@@ -138,15 +135,15 @@ func (s *Service) Reject(id string, sel workspace.Selection, reason string) ([]w
 	if len(reason) > MaxPrompt {
 		return nil, errors.New("the reason is over the limit of 1 MB; shorten it")
 	}
-	hunks, err := s.review(p, log).Reject(sel, s.Redact(reason))
+	hunks, err := p.workspace.View(log.ID).Reject(sel, s.note(session.Rejected, reason))
 	if err != nil {
 		return nil, err
 	}
 	return hunks, s.settleEdits(p, log.ID, session.Answer{Answer: session.Deny, Reason: reason})
 }
 
-func (s *Service) review(p *place, log session.Log) agent.Review {
-	return agent.Review{Log: log, View: p.workspace.View(log.ID), By: s.holder()}
+func (s *Service) note(decision, reason string) workspace.Note {
+	return session.Note(session.Event{Type: decision, Text: s.Redact(reason), By: s.holder()})
 }
 
 // Accepts lists what can be undone, newest first, in one session or, for "", in all of them.
@@ -202,18 +199,11 @@ func (s *Service) Undo(ctx context.Context, u Undo) ([]workspace.Accept, error) 
 	}
 	var undone []workspace.Accept
 	for _, a := range accepts {
-		reverted, err := p.workspace.Undo(ctx, a.ID, u.AnyBranch)
+		reverted, err := p.workspace.Undo(ctx, a.ID, u.AnyBranch, s.note(session.Undone, ""))
 		if err != nil {
 			return undone, err
 		}
 		undone = append(undone, reverted)
-		if a.Session == "" {
-			continue
-		}
-		if _, err := p.log(a.Session).Append(session.Event{Type: session.Undone, Accept: a.ID, Hunks: session.Refs(a.Hunks), Files: a.Files, By: s.holder()}); err != nil {
-			// As a failure it would be tried again, which would undo another accept.
-			s.warn(fmt.Sprintf("%v: %v", agent.ErrUnrecorded, err))
-		}
 	}
 	return undone, nil
 }

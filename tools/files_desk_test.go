@@ -128,7 +128,7 @@ func (d *desk) read(rel string) string { d.Helper(); return d.ok("read_file", wi
 
 func (d *desk) accept() string {
 	d.Helper()
-	accepted, err := d.v.Accept(d.Context(), workspace.Selection{}, false)
+	accepted, err := d.v.Accept(d.Context(), workspace.Selection{}, false, nil)
 	d.must(err)
 	return accepted.ID
 }

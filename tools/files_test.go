@@ -76,7 +76,7 @@ func TestEditsKeepEveryOtherByte(t *testing.T) {
 				}
 				id := d.accept()
 				is(c.want)
-				_, err := d.w.Undo(t.Context(), id, false)
+				_, err := d.w.Undo(t.Context(), id, false, nil)
 				d.must(err)
 				is(c.file)
 			})

@@ -83,7 +83,7 @@ func TestCommandChangesJoinTheDraft(t *testing.T) {
 		}
 		r.onDisk("a", "a\r\n")
 		r.prints("cat x.log; readlink alias; ls -d link .emend/config.json 2>/dev/null", "l\na\n")
-		_, err := r.view.Accept(t.Context(), workspace.Selection{}, false)
+		_, err := r.view.Accept(t.Context(), workspace.Selection{}, false, nil)
 		r.ok(err)
 		r.onDisk("a", "a\r\nb\r\n")
 		r.onDisk("alias", "a\r\nb\r\n")
@@ -207,7 +207,7 @@ func TestHostCommand(t *testing.T) {
 	r.onDisk("a", "mine/\n")
 	r.hasHunks("")
 	r.prints("cat a", "mine/\n")
-	_, err := r.space.Undo(t.Context(), result.Undo, false)
+	_, err := r.space.Undo(t.Context(), result.Undo, false, nil)
 	r.ok(err)
 	r.prints("ls -F; cat a b", "a\nb\na\nb\n")
 }
@@ -227,7 +227,7 @@ func TestHostCommandRefusesWhileAnAcceptIsUnsaved(t *testing.T) {
 	r.draft("open.txt", "b\n")
 	action, err := r.prepare(0, "command", "touch ran", "host", true)
 	r.ok(err)
-	_, err = r.view.Accept(t.Context(), workspace.Selection{}, false)
+	_, err = r.view.Accept(t.Context(), workspace.Selection{}, false, nil)
 	r.ok(err)
 	if _, err := action.Run(t.Context(), func(string) {}); err == nil || !strings.Contains(err.Error(), "open.txt") {
 		t.Errorf("want a refusal that names the file, got %v", err)
@@ -267,7 +267,7 @@ func TestInstallsExistOnlyInTheSandbox(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(r.root, "app", "node_modules")); err == nil {
 		t.Error("it reached the real folder")
 	}
-	_, err := r.view.Reject(workspace.Selection{})
+	_, err := r.view.Reject(workspace.Selection{}, nil)
 	r.ok(err)
 	if got := r.Installed(); len(got) > 0 {
 		t.Errorf("after rejecting: %q", got)
@@ -326,7 +326,7 @@ func TestRandomCommandsLoseNothing(t *testing.T) {
 				}
 				r.prints(list, left)
 			}
-			_, err := r.view.Accept(t.Context(), workspace.Selection{}, false)
+			_, err := r.view.Accept(t.Context(), workspace.Selection{}, false, nil)
 			r.ok(err)
 			if got := r.run(list, "host", true).Exit.Output; got != left {
 				t.Errorf("accepted\n%s\nbut the commands left\n%s", got, left)

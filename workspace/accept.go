@@ -33,17 +33,17 @@ const (
 
 // Accept puts the selected hunks into the user's files, all or none. With no hunks to accept, the result has no ID.
 // It can fail with a *ConflictError, a *BranchError unless anyBranch is set, an *UnsavedError or a *RecoveryError.
-func (v *View) Accept(ctx context.Context, sel Selection, anyBranch bool) (Accept, error) {
-	return v.accept(ctx, sel, anyBranch, false)
+func (v *View) Accept(ctx context.Context, sel Selection, anyBranch bool, note Note) (Accept, error) {
+	return v.accept(ctx, sel, anyBranch, false, note)
 }
 
 // Apply is Accept for edits that are accepted as they are made, where speed counts. If it only replaces one file, a
 // power cut soon afterwards may take that back whole, or the record that would undo it.
-func (v *View) Apply(ctx context.Context, sel Selection) (Accept, error) {
-	return v.accept(ctx, sel, false, true)
+func (v *View) Apply(ctx context.Context, sel Selection, note Note) (Accept, error) {
+	return v.accept(ctx, sel, false, true, note)
 }
 
-func (v *View) accept(ctx context.Context, sel Selection, anyBranch, lazy bool) (Accept, error) {
+func (v *View) accept(ctx context.Context, sel Selection, anyBranch, lazy bool, note Note) (Accept, error) {
 	var result Accept
 	w := v.w
 	err := v.mutate(ctx, func(s *session, files draft.Files) error {
@@ -81,11 +81,15 @@ func (v *View) accept(ctx context.Context, sel Selection, anyBranch, lazy bool) 
 		var l ledger
 		l.replaceDraft(s, next)
 		record.put(&l, outcomes, p, provisional)
+		made := record.accept()
+		made.Hunks = c.hunks
+		if err := l.note(note, made); err != nil {
+			return err
+		}
 		if err := w.execute(ctx, p, &l); err != nil {
 			return err
 		}
-		result = w.report(record.accept(), s, p)
-		result.Hunks = c.hunks
+		result = w.report(made, s, p)
 		return nil
 	})
 	return result, err

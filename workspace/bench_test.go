@@ -29,7 +29,7 @@ func BenchmarkRead(b *testing.B) {
 func BenchmarkEditAndAccept(b *testing.B) {
 	for name, accept := range map[string]func(*fixture){
 		"accept": func(f *fixture) { f.accept(all) },
-		"apply":  func(f *fixture) { must(f.view.Apply(b.Context(), all)) },
+		"apply":  func(f *fixture) { must(f.view.Apply(b.Context(), all, nil)) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			f := setUp(b, files{"src/f": numbered(200)})

@@ -175,7 +175,7 @@ func TestAFileAndAFolderOfOneNameConflict(t *testing.T) {
 	f.propose(workspace.Change{From: "m", Path: "y/m"})
 	deletion := f.remove("swap")
 	f.create("swap/inner", "3\n")
-	must(f.view.Reject(only(deletion...)))
+	must(f.view.Reject(only(deletion...), nil))
 	f.write("x/mine", "")
 	f.write("y", "mine\n")
 	f.expect("conflict create swap/inner:1", "conflict create x:1", "conflict move y/m:1", "conflict create y/z:1")
@@ -264,11 +264,11 @@ func TestSelections(t *testing.T) {
 	f.edit("a/x", "x", "X")
 	f.edit("ab", "y", "Y")
 	for _, sel := range []workspace.Selection{{Hunks: []string{"nothing"}}, {Paths: []string{"a", "c"}}, {Paths: []string{".."}}} {
-		if _, err := f.view.Reject(sel); !errors.Is(err, workspace.ErrNoHunk) {
+		if _, err := f.view.Reject(sel, nil); !errors.Is(err, workspace.ErrNoHunk) {
 			t.Errorf("%v: %v", sel, err)
 		}
 	}
-	equal(t, "rejected", must(f.view.Reject(workspace.Selection{Paths: []string{f.abs("a")}}))[0].Path, "a/x")
+	equal(t, "rejected", must(f.view.Reject(workspace.Selection{Paths: []string{f.abs("a")}}, nil))[0].Path, "a/x")
 	f.expect("pending edit ab:1")
 }
 
@@ -392,7 +392,7 @@ func TestEachSessionHasItsOwnDraft(t *testing.T) {
 	other := f.View(id)
 	must(other.Propose(workspace.Change{Path: "f", Before: []byte("a\nb\nc\n"), After: []byte("0\n1\nb\nc\n")}))
 	equal(t, "pending", must(f.Pending()), []string{id, "session"})
-	must(other.Accept(t.Context(), all, false))
+	must(other.Accept(t.Context(), all, false, nil))
 	f.expect("conflict edit f:1", "pending edit f:4")
 	f.undo()
 	check(f.store.DeleteSession(id))
@@ -406,7 +406,7 @@ func TestAnotherBranchAsks(t *testing.T) {
 	f.edit("f", "a", "b")
 	testenv.Git(t, f.root, "switch", "-c", "topic")
 	equal(t, "accept", *failsWith[*workspace.BranchError](t, f.tryAccept(all)), workspace.BranchError{Drafted: "main", Current: "topic"})
-	must(f.view.Accept(t.Context(), all, true))
+	must(f.view.Accept(t.Context(), all, true, nil))
 	testenv.Git(t, f.root, "switch", "-c", "third")
 	equal(t, "undo", failsWith[*workspace.BranchError](t, f.tryUndo()).Drafted, "topic")
 }

@@ -172,16 +172,16 @@ func (f *fixture) remove(rel string) []workspace.Hunk {
 }
 
 func (f *fixture) tryAccept(sel workspace.Selection) error {
-	_, err := f.view.Accept(context.Background(), sel, false)
+	_, err := f.view.Accept(context.Background(), sel, false, nil)
 	return err
 }
 
 func (f *fixture) accept(sel workspace.Selection) workspace.Accept {
-	return must(f.view.Accept(context.Background(), sel, false))
+	return must(f.view.Accept(context.Background(), sel, false, nil))
 }
 
 func (f *fixture) tryUndo() error {
-	_, err := f.Undo(context.Background(), "", false)
+	_, err := f.Undo(context.Background(), "", false, nil)
 	return err
 }
 

@@ -16,6 +16,7 @@ import (
 type journal struct {
 	Steps  []journalStep
 	Ledger []ledgerEntry // to commit once the files are written
+	Events []store.Event `json:",omitempty"`
 }
 
 type journalStep struct {
@@ -33,7 +34,7 @@ func (w *Workspace) write(batch disk.Batch, l *ledger, finish func() error) (err
 	if len(batch.Steps) > 0 {
 		intent := ledger{quiet: true}
 		intent.put(journalKey, func(blobs *keeper) any {
-			j := journal{Ledger: l.entries}
+			j := journal{Ledger: l.entries, Events: l.events}
 			for _, step := range batch.Steps {
 				j.Steps = append(j.Steps, journalStep{step, blobs.file(step.Before), blobs.file(step.After)})
 			}
@@ -100,7 +101,7 @@ func (w *Workspace) repair() error {
 			step.Before, step.After = blobs.file(step.Old), blobs.file(step.New)
 			batch.Steps = append(batch.Steps, step.Step)
 		}
-		l.entries = j.Ledger
+		l.entries, l.events = j.Ledger, j.Events
 		for _, entry := range j.Ledger {
 			for _, hash := range entry.Blobs {
 				l.contents[hash] = blobs.content(hash)

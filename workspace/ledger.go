@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 // A ledger is changes to the store's records that commit together. Its entries can themselves be journalled.
 type ledger struct {
 	entries  []ledgerEntry
+	events   []store.Event
 	contents map[string]*draft.Content
 	after    []func(revision int64)
 	quiet    bool // nobody need hear of it
@@ -45,6 +47,20 @@ func (l *ledger) amend(r store.Record, value any) {
 
 func (l *ledger) delete(r store.Record) {
 	l.entries = append(l.entries, ledgerEntry{Kind: r.Kind, Session: r.Session, Key: r.Key})
+}
+
+// A Note gives the event that tells of a decision. It is stored in the decision's own commit, so that neither a crash
+// nor another process sees one without the other. Nil tells nobody.
+type Note func(Accept) (store.Event, error)
+
+func (l *ledger) note(note Note, a Accept) error {
+	if note == nil || a.Session == "" {
+		return nil
+	}
+	event, err := note(a)
+	event.Session = a.Session
+	l.events = append(l.events, event)
+	return err
 }
 
 // then brings memory in line with the store once the ledger is committed.
@@ -82,6 +98,12 @@ func (w *Workspace) commit(l *ledger) error {
 		}
 		for _, entry := range l.entries {
 			if err := l.write(tx, entry); err != nil {
+				return err
+			}
+		}
+		for _, event := range l.events {
+			// A session that was deleted after a crash must not block the repair.
+			if _, err := tx.Append(event.Session, event); err != nil && !errors.Is(err, store.ErrNotFound) {
 				return err
 			}
 		}

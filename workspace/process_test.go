@@ -76,7 +76,7 @@ func TestMain(m *testing.M) {
 		}
 		f.rewrite("a/f", fmt.Sprintf("%s, %d warning", f.read("a/f"), len(f.warnings)))
 	case "apply":
-		must(f.view.Apply(context.Background(), all))
+		must(f.view.Apply(context.Background(), all, nil))
 	case "full workspace", "accept":
 		fmt.Println(f.tryAccept(all))
 	case "full store":

@@ -166,7 +166,7 @@ func (s *story) act() (name string, dropped []string) {
 		return "accept", dropped
 	case roll < 14:
 		if chosen := s.some(workspace.StatePending, workspace.StateConflict); len(chosen) > 0 {
-			for _, h := range must(s.view.Reject(only(chosen...))) {
+			for _, h := range must(s.view.Reject(only(chosen...), nil)) {
 				dropped = append(dropped, h.New...)
 			}
 		}

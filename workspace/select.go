@@ -106,12 +106,12 @@ func (w *Workspace) patch(outcomes []draft.Outcome) []byte {
 	return draft.Patch(outcomes)
 }
 
-// Reject drops the selected hunks, pending or in conflict, and returns them.
-func (v *View) Reject(sel Selection) ([]Hunk, error) {
+// Reject drops the selected hunks, pending or in conflict, and returns them. Its note gets only a session and hunks.
+func (v *View) Reject(sel Selection, note Note) ([]Hunk, error) {
 	var rejected []Hunk
 	err := v.mutate(context.Background(), func(s *session, files draft.Files) error {
 		c, err := v.w.choose(s, files, sel)
-		if err != nil {
+		if err != nil || len(c.hunks) == 0 {
 			return err
 		}
 		next := s.draft.Clone()
@@ -120,6 +120,9 @@ func (v *View) Reject(sel Selection) ([]Hunk, error) {
 		}
 		var l ledger
 		l.replaceDraft(s, next)
+		if err := l.note(note, Accept{Session: s.id, Hunks: c.hunks}); err != nil {
+			return err
+		}
 		if err = v.w.commit(&l); err == nil {
 			rejected = c.hunks
 		}

@@ -120,7 +120,7 @@ func TestTheViewIsWhatAnAcceptGives(t *testing.T) {
 			case roll < 11:
 				_ = os.RemoveAll(f.abs(name))
 			case roll < 12 && len(hunks) > 0:
-				must(f.view.Reject(only(pick(r, hunks))))
+				must(f.view.Reject(only(pick(r, hunks)), nil))
 				equal(t, "the disk after a reject", onDisk(), disk)
 			case roll < 13:
 				if f.tryUndo() != nil {

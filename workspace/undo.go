@@ -12,7 +12,7 @@ import (
 
 // Undo takes an accept back out of the user's files, keeping their later edits elsewhere, and makes its hunks pending
 // again. The id "" means the workspace's newest. It fails as Accept does, or with ErrNoAccept.
-func (w *Workspace) Undo(ctx context.Context, acceptID string, anyBranch bool) (Accept, error) {
+func (w *Workspace) Undo(ctx context.Context, acceptID string, anyBranch bool, note Note) (Accept, error) {
 	var result Accept
 	err := w.mutate(ctx, func(files draft.Files) error {
 		record, err := w.findAccept(acceptID, files)
@@ -46,6 +46,9 @@ func (w *Workspace) Undo(ctx context.Context, acceptID string, anyBranch bool) (
 		var l ledger
 		l.replaceDraft(s, next)
 		l.delete(record.key())
+		if err := l.note(note, record.accept()); err != nil {
+			return err
+		}
 		if err = w.execute(ctx, p, &l); err == nil {
 			result = w.report(record.accept(), s, p)
 		}

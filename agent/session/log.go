@@ -9,6 +9,7 @@ import (
 
 	"github.com/sourcegraph/conc/iter"
 
+	"emend/workspace"
 	"emend/workspace/store"
 )
 
@@ -25,21 +26,10 @@ type Log struct {
 func (l Log) Append(events ...Event) (Event, error) {
 	rows := make([]store.Event, len(events))
 	for i, e := range events {
-		rows[i].Type = e.Type
-		if e.Type == ApprovalAnswered {
-			rows[i].Key = "answer:" + e.Answer.ID
+		var err error
+		if rows[i], err = encode(e); err != nil {
+			return Event{}, err
 		}
-		if e.Type == Message {
-			e.Text = "" // derived on reading
-		}
-		e.Type = ""
-		var b bytes.Buffer
-		enc := json.NewEncoder(&b)
-		enc.SetEscapeHTML(false)
-		if err := enc.Encode(e); err != nil {
-			return Event{}, fmt.Errorf("encoding a %s event: %w", rows[i].Type, err)
-		}
-		rows[i].Data = bytes.TrimSpace(b.Bytes())
 	}
 	rows, err := l.Store.Append(l.ID, rows...)
 	if errors.Is(err, store.ErrDuplicate) {
@@ -74,6 +64,33 @@ func (l Log) Last(types ...string) (Event, error) {
 		return Event{}, err
 	}
 	return decode(&row)
+}
+
+// Note returns what stores e with an accept, a reject or an undo, and fills in what was decided.
+func Note(e Event) workspace.Note {
+	return func(a workspace.Accept) (store.Event, error) {
+		e.Accept, e.Hunks, e.Files = a.ID, Refs(a.Hunks), a.Files
+		return encode(e)
+	}
+}
+
+func encode(e Event) (store.Event, error) {
+	row := store.Event{Type: e.Type}
+	if e.Type == ApprovalAnswered {
+		row.Key = "answer:" + e.Answer.ID
+	}
+	if e.Type == Message {
+		e.Text = "" // derived on reading
+	}
+	e.Type = ""
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(e); err != nil {
+		return row, fmt.Errorf("encoding a %s event: %w", row.Type, err)
+	}
+	row.Data = bytes.TrimSpace(b.Bytes())
+	return row, nil
 }
 
 func decode(row *store.Event) (Event, error) {

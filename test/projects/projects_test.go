@@ -194,7 +194,7 @@ func (p project) try(t *testing.T, backend string) {
 	must(t, runner.Close())
 	runner = tools.NewRunner(w, view, options)
 	expect("in a later run", p.warm, true)
-	_, err = view.Reject(workspace.Selection{})
+	_, err = view.Reject(workspace.Selection{}, nil)
 	must(t, err)
 	expect("after rejecting", p.test, false)
 	if fingerprint(t, root) != before {

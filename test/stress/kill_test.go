@@ -14,6 +14,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"emend/agent/session"
 	"emend/test/fakeprovider"
 	"emend/test/harness"
 	"emend/test/testenv"
@@ -94,6 +95,9 @@ func (k *killer) run(aimed bool, args ...string) (killed bool) {
 		moment = time.After(time.Duration((0.2 + 0.8*k.random.Float64()) * float64(usual)))
 	}
 	sign, skip := []fsnotify.Op{fsnotify.Create, fsnotify.Rename | fsnotify.Remove}[min(k.random.IntN(3), 1)], k.random.IntN(4)
+	if sign != fsnotify.Create && k.random.IntN(3) == 0 {
+		skip = 12 // the last of the watched files, so late that the repair completes the write
+	}
 
 	started, process, ended := time.Now(), k.Start(k.Command(args...)), make(chan harness.Result)
 	go func() { ended <- process.Wait() }()
@@ -140,7 +144,15 @@ func (k *killer) attempt(aimed bool, from, to files, args ...string) bool {
 		}
 		k.T.Fatalf("after kill %d, in %q, the files are neither all old nor all new:\n%s", k.kills, args, strings.Join(found, "\n"))
 	}
-	return maps.Equal(now, to)
+	arrived := maps.Equal(now, to)
+	if args[0] == "accept" || args[0] == "undo" {
+		events := k.Events()
+		logged := len(harness.Of(events, session.Accepted)) - len(harness.Of(events, session.Undone))
+		if accepted := arrived == (args[0] == "accept"); accepted && logged != 1 || !accepted && logged != 0 {
+			k.T.Fatalf("after kill %d, in %q, the files hold the draft: %t, but the log has %d accepts standing", k.kills, args, accepted, logged)
+		}
+	}
+	return arrived
 }
 
 // reach kills a command up to three times, and then lets it finish.

@@ -20,35 +20,40 @@ type Event struct {
 
 // Append adds events in one transaction, and returns them with Session, Seq and Time filled in.
 // If a Key is taken, it adds none and returns ErrDuplicate, so the first answer to a question wins.
-func (s *Store) Append(session string, events ...Event) ([]Event, error) {
-	events = slices.Clone(events)
-	err := s.Update(func(t *Tx) error {
-		now := time.Now().UTC()
-		last, err := first(query(t, column[int64], "SELECT seq FROM sessions WHERE id = ?", session))
-		if errors.Is(err, ErrNotFound) {
-			return noSession(session)
-		} else if err != nil {
-			return err
-		}
-		for i := range events {
-			e := &events[i]
-			e.Session, e.Seq, e.Time = session, last+int64(i+1), now
-			added, err := t.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, nullif(?, ''), ?)",
-				session, e.Seq, now.UnixNano(), e.Type, e.Key, e.Data)
-			if err != nil {
-				return err
-			}
-			if added == 0 {
-				return fmt.Errorf("%q is %w", e.Key, ErrDuplicate)
-			}
-		}
-		_, err = t.exec("UPDATE sessions SET seq = seq + ?, updated = ? WHERE id = ?", len(events), now.UnixNano(), session)
+func (s *Store) Append(session string, events ...Event) (added []Event, err error) {
+	err = s.Update(func(t *Tx) (err error) {
+		added, err = t.Append(session, events...)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return events, nil
+	return added, nil
+}
+
+// Append is Store.Append as a part of a larger transaction.
+func (t *Tx) Append(session string, events ...Event) ([]Event, error) {
+	events, now := slices.Clone(events), time.Now().UTC()
+	last, err := first(query(t, column[int64], "SELECT seq FROM sessions WHERE id = ?", session))
+	if errors.Is(err, ErrNotFound) {
+		return nil, noSession(session)
+	} else if err != nil {
+		return nil, err
+	}
+	for i := range events {
+		e := &events[i]
+		e.Session, e.Seq, e.Time = session, last+int64(i+1), now
+		added, err := t.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, nullif(?, ''), ?)",
+			session, e.Seq, now.UnixNano(), e.Type, e.Key, e.Data)
+		if err != nil {
+			return nil, err
+		}
+		if added == 0 {
+			return nil, fmt.Errorf("%q is %w", e.Key, ErrDuplicate)
+		}
+	}
+	_, err = t.exec("UPDATE sessions SET seq = seq + ?, updated = ? WHERE id = ?", len(events), now.UnixNano(), session)
+	return events, err
 }
 
 // Events returns the events after a sequence number, in order: all, or those of the given types.
