@@ -10,51 +10,8 @@ import (
 	"emend/workspace/text"
 )
 
-var (
-	// definition captures the name of a function, method or type, or of a variable at the top of a file.
-	definition = pattern(`^\s*(?:(?:export|default|pub(?:\(\w+\))?|async|static)\s+)*(?:func(?: \(.*?\))?|def|fn|function\*?|class|type|struct|enum|trait|interface) +(\w+)` +
-		`|^(?:export |pub )?(?:const|let|var|static) (\w+)|^(?:(?:module\.)?exports\.)?(\w+) *=[^=]|^\s+(?:(?:async|static|public|private) )*(\w+)\(.*\)[^;=]*\{$`)
-	identifier = pattern(`\w+`)
-	// carriesOn matches Go's ways to fail a test without ending it.
-	carriesOn = pattern(`\b[tbf]\.Errorf?\(`)
-)
-
-func definedBy(line string) string {
-	m := definition().FindStringSubmatch(strings.TrimRight(line, "\n"))
-	if m == nil || slices.Contains([]string{"if", "for", "while", "switch", "catch"}, m[4]) {
-		return ""
-	}
-	return strings.Join(m[1:], "")
-}
-
-// editedNames returns what the change defines or alters, outside its tests.
-func (c change) editedNames() map[string]bool {
-	edited := map[string]bool{}
-	for _, rel := range c.files {
-		if kind.Test(rel) || !isSource(rel) {
-			continue
-		}
-		before, _ := kind.InlineTests(rel, c.before.Text(rel))
-		after, _ := kind.InlineTests(rel, c.after.Text(rel))
-		lines := strings.Split(before, "\n")
-		for _, h := range hunksBetween(rel, before, after, false) {
-			changed := slices.Concat(h.Old, h.New)
-			for _, line := range changed {
-				edited[definedBy(line)] = true
-			}
-			// An indented line belongs to the nearest definition above it.
-			indented := slices.ContainsFunc(changed, func(line string) bool { return line[0] == ' ' || line[0] == '\t' })
-			for i := h.Line - 2; indented && i >= 0; i-- {
-				if name := definedBy(lines[i]); name != "" {
-					edited[name] = true
-					break
-				}
-			}
-		}
-	}
-	delete(edited, "")
-	return edited
-}
+// carriesOn matches Go's ways to fail a test without ending it.
+var carriesOn = pattern(`\b[tbf]\.Errorf?\(`)
 
 // A stop is where a test failed, in terms that an edit elsewhere in its file leaves alone.
 type stop struct {
@@ -90,14 +47,7 @@ func stopOf(t tree, f output.Failure) stop {
 // hidden looks behind failures that are there, by name and in the same words, with and without the change. It returns
 // why a new failure may lie behind one. Otherwise, unrun is whether they keep some assertions from running even so.
 func (c change) hidden(r *run, old []output.Failure) (why string, unrun bool) {
-	edited := c.editedNames()
-	used := func(source string) string {
-		words := identifier().FindAllString(source, -1)
-		if i := slices.IndexFunc(words, func(word string) bool { return edited[word] }); i >= 0 {
-			return words[i]
-		}
-		return ""
-	}
+	used := c.reach(r.report.Failures).usedBy
 	for _, f := range r.report.Failures {
 		name := text.Clip(f.Name, 120)
 		for _, rel := range c.unloaded(f, r.Directory) {
@@ -106,7 +56,7 @@ func (c change) hidden(r *run, old []output.Failure) (why string, unrun bool) {
 				return "the change edits " + rel + ", whose tests cannot run while that fails: " + name, true
 			}
 			if word := used(c.after.Text(rel)); word != "" {
-				return rel + " uses " + word + ", which the change edits, and its tests cannot run while that fails: " + name, true
+				return rel + " uses " + word + ", and its tests cannot run while that fails: " + name, true
 			}
 		}
 		if f.Gist == "" || !kind.Test(f.Path) && path.Ext(f.Path) != ".rs" {
@@ -126,7 +76,7 @@ func (c change) hidden(r *run, old []output.Failure) (why string, unrun bool) {
 		case now.rest != "" && now.rest != stopOf(c.before, old[i]).rest:
 			return "the change edits assertions that the failure keeps from running: " + name, true
 		case word != "":
-			return "the failure keeps later assertions from running, and they use " + word + ", which the change edits: " + name, true
+			return "the failure keeps later assertions from running, and they use " + word + ": " + name, true
 		}
 		unrun = unrun || now.rest != ""
 	}

@@ -74,6 +74,16 @@ func TestAnOldFailureCannotHideANewOneInTheSameTest(t *testing.T) {
 	}
 }
 
+func TestAnOldFailureCannotHideAnIndirectUse(t *testing.T) {
+	p := open(t, map[string]string{
+		"box.py": "from calc import double\n\n\ndef twice(\n    n,\n):\n    return double(n)\n\n\nclass Box:\n    def __init__(self, n):\n\n        self.size = twice(n)\n",
+		py.file("old"): "import unittest\nfrom box import Box\n\n\nclass Old(unittest.TestCase):\n    def test_old(self):\n" +
+			"        self.assertTrue(False)\n        self.assertEqual(Box(2).size, 3)\n",
+	})
+	p.task([]any{py.fix(), claim, py.writeTest(), py.submit()}).Want(4, "they use Box, and through it double")
+	check(t, p.verdict(verify.Inconclusive), py.suite, verify.Inconclusive)
+}
+
 func TestAnOldFailureClearOfTheChangeSaysWhatItHides(t *testing.T) {
 	p := open(t, twoAssertions("add(1, 1) == 5", "add(2, 2) == 4"))
 	p.task([]any{harness.Edit(py.file("old"), "import unittest\n", "# Moved down.\nimport unittest\n"), py.fix(), claim, py.writeTest(), py.submit()}).Want(0)
