@@ -197,9 +197,7 @@ func (s *Service) keyFor(settings config.Settings, name string) (string, error) 
 func (s *Service) engine(settings config.Settings, key string) (agent.Engine, error) {
 	info := model.Lookup(settings.Provider, settings.Model)
 	c := provider.Config{Provider: settings.Provider, Model: info.ID, BaseURL: settings.BaseURL, Key: key, Script: settings.Script, Idle: settings.ModelTimeout}
-	if settings.Source("temperature") != "default" {
-		c.Temperature = &settings.Temperature
-	}
+	c.Temperature.Value, c.Temperature.Set = settings.Temperature, settings.Source("temperature") != "default"
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, ok := s.models[c]

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"emend/agent/session"
 	"emend/server"
 	"emend/server/config"
+	"emend/test/fakeprovider"
 	"emend/test/harness"
 	"emend/test/testenv"
 	"emend/workspace"
@@ -102,6 +104,20 @@ func TestNothingIsReadOrStoredBeforeTrust(t *testing.T) {
 	}
 	if _, err := s.Start(t.Context(), server.Task{Prompt: "go"}); !errors.Is(err, server.ErrUntrusted) {
 		t.Errorf("after a revocation, Start gave %v", err)
+	}
+}
+
+func TestARefusedFieldIsNotSentInLaterTurns(t *testing.T) {
+	fake := fakeprovider.New(t, fakeprovider.Reply{Status: 400, Text: "temperature is not supported"}, fakeprovider.Reply{Text: "One."}, fakeprovider.Reply{Text: "Two."})
+	s := serve(t, harness.Untrusted(t, nil), config.Overrides{"provider": "compatible", "baseUrl": fake.BaseURL("compatible"), "temperature": 0.5, "guard": "local"})
+	id, _ := do(t, s, server.Task{Prompt: "talk"})
+	do(t, s, server.Task{Prompt: "again", Session: id})
+	var sent []bool
+	for _, request := range fake.Requests() {
+		sent = append(sent, strings.Contains(string(request.Body), `"temperature":0.5`))
+	}
+	if want := []bool{true, false, false}; !slices.Equal(sent, want) {
+		t.Errorf("the requests had a temperature: %v, want %v", sent, want)
 	}
 }
 

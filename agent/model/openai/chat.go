@@ -18,26 +18,22 @@ import (
 
 // NewChat returns a model behind Chat Completions, as Ollama, llama.cpp, vLLM and OpenRouter serve it.
 func NewChat(c wire.Config) model.Model {
-	return wire.New(c, &chatDialect{info: c.Model, baseURL: c.BaseURL, key: c.Key, temperature: c.Temperature})
+	return wire.New(c, &chatDialect{c})
 }
 
-type chatDialect struct {
-	info         model.Info
-	baseURL, key string
-	temperature  *float64
-}
+type chatDialect struct{ wire.Config }
 
 func (d *chatDialect) params(x *wire.Exchange) wire.Object {
 	req := x.Request
-	p := wire.Object{"model": d.info.ID, "stream": true}
+	p := wire.Object{"model": d.Model.ID, "stream": true}
 	if x.Wants("stream_options", "stream_options", "include_usage") {
 		p["stream_options"] = wire.Object{"include_usage": true}
 	}
 	if req.MaxTokens > 0 && x.Wants("max_tokens", "max_completion_tokens") {
 		p["max_tokens"] = req.MaxTokens // Ollama ignores its newer name
 	}
-	if d.temperature != nil && x.Wants("temperature", "temperature") {
-		p["temperature"] = *d.temperature
+	if d.Temperature.Set && x.Wants("temperature", "temperature") {
+		p["temperature"] = d.Temperature.Value
 	}
 	if req.Reasoning != "" {
 		p["reasoning_effort"] = req.Reasoning
@@ -49,7 +45,7 @@ func (d *chatDialect) params(x *wire.Exchange) wire.Object {
 		}
 	}
 	// Behind a router, Claude is the one family that caches only when asked.
-	if req.Conversation != "" && strings.HasPrefix(d.info.ID, "anthropic/") && x.Wants("cache_control", "cache_control") {
+	if req.Conversation != "" && strings.HasPrefix(d.Model.ID, "anthropic/") && x.Wants("cache_control", "cache_control") {
 		p["cache_control"] = wire.Object{"type": "ephemeral"}
 	}
 	return p
@@ -57,7 +53,7 @@ func (d *chatDialect) params(x *wire.Exchange) wire.Object {
 
 // post does without the SDK's client, which would link every one of OpenAI's services for this one request.
 func (d *chatDialect) post(ctx context.Context, body []byte) (*http.Response, error) {
-	address, err := url.JoinPath(d.baseURL, "chat/completions")
+	address, err := url.JoinPath(d.BaseURL, "chat/completions")
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +62,8 @@ func (d *chatDialect) post(ctx context.Context, body []byte) (*http.Response, er
 		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
-	if d.key != "" {
-		req.Header.Set("Authorization", "Bearer "+d.key)
+	if d.Key != "" {
+		req.Header.Set("Authorization", "Bearer "+d.Key)
 	}
 	return wire.HTTPClient().Do(req)
 }

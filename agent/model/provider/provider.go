@@ -19,6 +19,7 @@ import (
 )
 
 // Config names a model and the way to reach it. No key or address is ever taken from the environment, only proxies.
+// Equal Configs open the same model, so it holds no pointer.
 type Config struct {
 	Provider, Model string
 	BaseURL, Key    string
@@ -27,7 +28,7 @@ type Config struct {
 	// fifteen for `compatible`, where a local model may be reading a long prompt.
 	Idle time.Duration
 	// Temperature goes only to a compatible server: the others' reasoning models refuse one, or do worse with it.
-	Temperature *float64
+	Temperature wire.Temperature
 	// Backoff is the first wait between attempts, which then doubles. Zero means a quarter of a second.
 	Backoff time.Duration
 }

@@ -17,9 +17,15 @@ type Config struct {
 	Provider     string
 	Model        model.Info
 	BaseURL, Key string
-	Temperature  *float64
+	Temperature  Temperature
 	Idle         time.Duration // how long the service may send nothing
 	Backoff      time.Duration // the first wait between attempts
+}
+
+// A Temperature that is not Set is left to the service.
+type Temperature struct {
+	Value float64
+	Set   bool
 }
 
 // A Dialect is one service's format. An SDK converts a whole request on every call, so a dialect encodes the bulk
