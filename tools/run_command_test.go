@@ -98,7 +98,7 @@ func TestAMoveToAnIgnoredPathLosesNothing(t *testing.T) {
 	r.hasHunks("")
 	r.says(r.run("mv a local"), "Joined the draft: local/a (moved from a)")
 	r.prints("cat b c local/a local/b", "b\nc\na\nmine\n")
-	_, err := r.view.Accept(t.Context(), workspace.Selection{}, false)
+	_, err := r.view.Accept(t.Context(), workspace.Selection{}, false, nil)
 	r.ok(err)
 	for rel, want := range map[string]string{"local/a": "a\n", "b": "b\n", "local/b": "mine\n", "c": "c\n", ".env": "KEY=mine\n"} {
 		r.onDisk(rel, want)

@@ -81,9 +81,18 @@ func eachNode(line string, visit func(syntax.Node)) {
 	}
 }
 
+func expands(line, variable string) (found bool) {
+	eachNode(line, func(node syntax.Node) {
+		if p, ok := node.(*syntax.ParamExp); ok && p.Param != nil && p.Param.Value == variable {
+			found = true
+		}
+	})
+	return found
+}
+
 func (r *Runner) noteInstalls(c sandbox.Command, m *merge) {
 	installs := installCommands(c)
-	if len(installs) == 0 || strings.Contains(c.Line, r.Scratch()) || strings.Contains(c.Line, "$"+scratchVariable) || strings.Contains(c.Line, "${"+scratchVariable) {
+	if len(installs) == 0 || strings.Contains(c.Line, r.Scratch()) || expands(c.Line, scratchVariable) {
 		return
 	}
 	overlay, err := r.view.Overlay()

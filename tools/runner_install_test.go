@@ -25,3 +25,14 @@ func TestInstallCommands(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheScratchVariableItselfCounts(t *testing.T) {
+	for line, want := range map[string]bool{
+		`cd "$SCRATCH" && npm i`: true, "pip install -t ${SCRATCH}/lib a": true,
+		"npm i --cache $SCRATCHPAD a": false, "npm i a; echo '$SCRATCH'": false,
+	} {
+		if got := expands(line, scratchVariable); got != want {
+			t.Errorf("%s: got %t", line, got)
+		}
+	}
+}
