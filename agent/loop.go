@@ -31,8 +31,9 @@ func (t *Turn) loop(ctx context.Context, r *role) (answer string, err error) {
 		}
 		answer += reply.Message.Text()
 		if s := t.stalled(r, reply.Stop, answer); s != nil {
-			if answer = s.keep; !t.goOn(r, s) {
-				return answer, s.halt()
+			answer = s.keep
+			if err := t.advise(r, s); err != nil {
+				return answer, err
 			}
 			continue
 		}

@@ -60,15 +60,11 @@ func endsInACall(r *role, answer string) bool {
 	return false
 }
 
-// goOn advises the model, unless it has stalled too often.
-func (t *Turn) goOn(r *role, s *stall) bool {
+// advise tells the model how to go on, or ends the turn if it has stalled too often.
+func (t *Turn) advise(r *role, s *stall) error {
 	if r.stalls++; r.stalls == maxStalls {
-		return false
+		return &halt{session.StatusBudget, fmt.Sprintf("stopped because %d replies in a row came to nothing, and %s", maxStalls, s.fault)}
 	}
 	t.tell(r, "[Emend] "+s.advice)
-	return true
-}
-
-func (s *stall) halt() error {
-	return &halt{session.StatusBudget, fmt.Sprintf("stopped because %d replies in a row came to nothing, and %s", maxStalls, s.fault)}
+	return nil
 }

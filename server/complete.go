@@ -73,7 +73,7 @@ func (s *Service) Complete(ctx context.Context, word string) ([]Completion, erro
 	p.paths.Lock()
 	defer p.paths.Unlock()
 	if time.Since(p.paths.listed) > keep {
-		if p.paths.paths, err = project.ListPaths(ctx, p.workspace, p.workspace.View("")); err != nil {
+		if p.paths.paths, err = project.ListPaths(ctx, p.workspace.View("")); err != nil {
 			return nil, err
 		}
 		p.paths.listed = time.Now()

@@ -10,7 +10,6 @@ import (
 	"github.com/sahilm/fuzzy"
 
 	"emend/workspace"
-	"emend/workspace/search"
 )
 
 // Paths are the files and folders that a mention can name; a folder ends in "/". Listing them walks the tree, so keep
@@ -18,12 +17,12 @@ import (
 type Paths []string
 
 // ListPaths returns the paths of the view that are not ignored.
-func ListPaths(ctx context.Context, w *workspace.Workspace, v *workspace.View) (Paths, error) {
-	overlay, err := v.Overlay()
+func ListPaths(ctx context.Context, v *workspace.View) (Paths, error) {
+	tree, err := v.Tree()
 	if err != nil {
 		return nil, err
 	}
-	files, err := search.Tree{Root: w.Root(), Overlay: overlay}.Files(ctx, "")
+	files, err := tree.Files(ctx, "")
 	var paths Paths
 	previous := ""
 	for _, rel := range files {

@@ -279,7 +279,7 @@ func TestMentions(t *testing.T) {
 
 func TestCompletion(t *testing.T) {
 	s := newSetup(t, map[string]string{"server/lsp/sync.go": "", "server/service.go": "", "docs/some/young/nice/cat.md": "", "node_modules/sync.js": ""})
-	paths, err := project.ListPaths(t.Context(), s.w, s.view)
+	paths, err := project.ListPaths(t.Context(), s.view)
 	s.must(err)
 	s.same(paths.Complete("", 9), []string{"docs/", "main.go", "server/"})
 	s.same(paths.Complete("server/", 9), []string{"server/lsp/", "server/service.go"})
