@@ -18,7 +18,8 @@ import (
 // The chat in a terminal has goroutines that the plain one lacks: for the keyboard, the screen, the jobs and the
 // status line. TestMain finds any that is left.
 func TestTheFullChatStopsAllThatItStarted(t *testing.T) {
-	for name, keys := range map[string]string{"by a signal": "", "by Ctrl+C": "\x03\x03", "by Ctrl+D": "\x15\x04"} {
+	// "@a" starts a completion. No key may follow the last: Bubble Tea's reader would wait for ever to hand it over.
+	for name, keys := range map[string]string{"by a signal": "", "by Ctrl+C": "@a\x03\x03", "by Ctrl+D": "@a\x15\x04"} {
 		t.Run(name, func(t *testing.T) {
 			_, options := halfway(t)
 			t.Setenv("TERM", "xterm")
@@ -35,7 +36,6 @@ func TestTheFullChatStopsAllThatItStarted(t *testing.T) {
 			c.after("(Tab)")
 			fmt.Fprint(c, "go\r")
 			c.after("Halfway")
-			fmt.Fprint(c, "@a") // which starts a completion
 			var want error
 			if fmt.Fprint(c, keys); keys == "" {
 				want = context.Canceled
