@@ -36,23 +36,32 @@ func underACap(t *testing.T, cases map[string]func(*testing.T, *trial)) {
 	}
 }
 
-// start runs emend with a cap on its memory, and one on its processor time that ends work which would never finish.
-func (p *trial) start(input io.Reader, args ...string) *harness.Process {
+// command is emend with a cap on its memory, and one on its processor time that ends work which would never finish.
+func (p *trial) command(input io.Reader, args ...string) *exec.Cmd {
 	cmd := exec.Command("sh", append([]string{"-c", `ulimit -d 400000 && ulimit -t 30 && exec "$0" "$@"`, harness.Binary(p.T)}, args...)...)
 	cmd.Dir, cmd.Env, cmd.Stdin = p.Dir, p.Env, input
-	return p.Start(cmd)
+	return cmd
+}
+
+func (p *trial) start(input io.Reader, args ...string) *harness.Process {
+	return p.Start(p.command(input, args...))
 }
 
 func (p *trial) capped(input io.Reader, args ...string) harness.Result {
 	p.T.Helper()
 	process := p.start(input, args...)
 	result := process.Wait()
+	p.stayedSmall(process.Cmd)
+	return result
+}
+
+func (p *trial) stayedSmall(ended *exec.Cmd) {
+	p.T.Helper()
 	var own syscall.Rusage // a child's peak starts at its parent's
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &own)
-	if peak := process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10; peak > max(200, own.Maxrss>>10) {
-		p.T.Errorf("emend %s took %d MB", args[0], peak)
+	if peak := ended.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10; peak > max(200, own.Maxrss>>10) {
+		p.T.Errorf("emend %.40q took %d MB", ended.Args[4:], peak)
 	}
-	return result
 }
 
 // turn runs the steps and then an answer, and returns what each call told the model.

@@ -59,14 +59,16 @@ func TestTasksUnderACap(t *testing.T) {
 	})
 }
 
-func TestTurnsUnderACap(t *testing.T) {
-	repeat := func(count int, step func(i int) harness.Step) (steps []any) {
-		for i := range count {
-			steps = append(steps, step(i))
-		}
-		return steps
+func repeat(count int, step func(i int) harness.Step) (steps []any) {
+	for i := range count {
+		steps = append(steps, step(i))
 	}
-	read := func(i int) harness.Step { return harness.Call("read_file", args{"path": fmt.Sprint("f", i)}) }
+	return steps
+}
+
+func read(i int) harness.Step { return harness.Call("read_file", args{"path": fmt.Sprint("f", i)}) }
+
+func TestTurnsUnderACap(t *testing.T) {
 	underACap(t, map[string]func(*testing.T, *trial){
 		"model calls": func(_ *testing.T, p *trial) {
 			p.spread(100, "f#", "x\n")
@@ -149,6 +151,22 @@ func TestFilesUnderACap(t *testing.T) {
 			p.spread(64, "dir/f#", strings.Repeat("some words\n", nearlyTooLarge/11))
 			p.Setenv("EMEND_SANDBOX=none")
 			p.says(p.turn(harness.Call("move_file", args{"from": "dir", "to": "moved"}))[0], 1, "64 MB")
+		},
+		"a file that keeps changing": func(t *testing.T, p *trial) {
+			p.Write(files{"f0": "n = 0\n"})
+			var steps []any
+			for i := range 3 {
+				edit := harness.Edit("f0", fmt.Sprint("n = ", i), "x")
+				edit.Text, edit.WaitFor = fmt.Sprintf("Attempt %d.\n", i), filepath.Join(p.Home, fmt.Sprint(i))
+				steps = append(steps, read(0), edit)
+			}
+			run := p.start(nil, "run", "--json", "--script", p.Script(append(steps, "Done.")...), "edit")
+			for i := range 3 {
+				run.Await(fmt.Sprint("Attempt ", i))
+				p.Write(files{"f0": fmt.Sprintf("n = %d\n", i+1)})
+				testenv.Write(t, p.Home, files{fmt.Sprint(i): ""})
+			}
+			run.Wait().Want(0, "STALE_FILE", "STALE_RETRY_LIMIT")
 		},
 		"a checkpoint": func(t *testing.T, p *trial) {
 			p.grow("big.txt")

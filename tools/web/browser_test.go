@@ -111,3 +111,24 @@ func TestAScriptCannotLeaveHTTPS(t *testing.T) {
 		t.Errorf("dialled %v", dialed)
 	}
 }
+
+func TestARenderHasABudget(t *testing.T) {
+	if !testenv.Long() {
+		t.Skip("it keeps Chromium busy for seconds")
+	}
+	for name, c := range map[string]struct{ requests, size, answered int }{
+		"requests":   {400, 1, 299}, // the page itself is one
+		"bytes":      {40, 4 << 20, 7},
+		"a resource": {1, 8<<20 + 1, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := browserRig(t)
+			r.serve("/part", "text/plain", strings.Repeat("x", c.size))
+			r.serve("/page", "text/html", fmt.Sprintf(`<link rel=icon href="data:,"><script>
+				Promise.all(Array.from({length: %d}, (_, i) => fetch('/part?' + i).then(r => r.text()).then(() => 1, () => 0)))
+					.then(all => { document.body.innerHTML = '<main><p>Answered: ' + all.reduce((a, b) => a + b) + ' in all.</p>%s</main>' })
+				</script>`, c.requests, prose))
+			expect(t, r.read("http://site.test/page"), fmt.Sprintf("Answered: %d in all.", c.answered))
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -43,14 +44,22 @@ func openHistory(s *server.Service) *history {
 
 // readHistory skips what it cannot read: no message is worth refusing to start over.
 func readHistory(path string) (lines []string) {
-	data, _ := os.ReadFile(path)
-	for row := range bytes.Lines(data) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	// JSON takes up to six bytes for one. A longer row comes in pieces, which do not parse.
+	for rows := bufio.NewReaderSize(file, 6*historyEntryBytes+len("\"\"\r\n")); ; {
+		row, _, err := rows.ReadLine()
+		if err != nil {
+			return lines
+		}
 		var line string
-		if json.Unmarshal(row, &line) == nil && line != "" {
-			lines = append(lines, line)
+		if json.Unmarshal(row, &line) == nil && line != "" && len(line) <= historyEntryBytes {
+			lines = append(lines[max(len(lines)+1-historyEntries, 0):], line)
 		}
 	}
-	return lines
 }
 
 func withLine(lines []string, line string) []string {

@@ -92,7 +92,9 @@ func (r *relay) answer(ctx context.Context, event fetch.EventRequestPaused) (fet
 	}
 	defer resp.Body.Close()
 	answer.Body, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxResource))
-	r.bytes.Add(int64(len(answer.Body)))
+	if r.bytes.Add(int64(len(answer.Body))) > maxTotal { // others were under way beside it
+		return answer, refused
+	}
 	answer.ResponseCode = int64(resp.StatusCode)
 	for name, values := range resp.Header {
 		for _, value := range values {
