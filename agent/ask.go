@@ -41,15 +41,22 @@ func (t *Turn) ask(ctx context.Context, r *role) (model.Reply, error) {
 
 // clear waits for triage, and at the strict level has an answer checked.
 func (t *Turn) clear(ctx context.Context, r *role, reply model.Reply) error {
-	select {
-	case <-t.cleared:
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := t.awaitTriage(ctx); err != nil {
+		return err
 	}
 	if t.Setup.Guard == guard.Strict && r.name != session.Debugger && len(reply.Message.Calls()) == 0 {
 		return t.checkOutput(ctx, t.Secrets.Redact("", reply.Message.Text()))
 	}
 	return nil
+}
+
+func (t *Turn) awaitTriage(ctx context.Context) error {
+	select {
+	case <-t.cleared:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // fitAndStream makes room first, and again if the provider says that the estimate was too low.
@@ -94,10 +101,15 @@ func (t *Turn) stream(ctx context.Context, r *role) (model.Reply, error) {
 		case d.Thinking:
 			thinking.write(d.Text)
 		default:
+			thinking.pause()
 			answer.write(d.Text)
 		}
 	})
 	t.Logger.Debug("model step", "agent", r.name, "messages", len(request.Messages), "took", time.Since(started), "stop", reply.Stop, "input", reply.Usage.Input, "output", reply.Usage.Output, "error", err)
+	// No later event shows the thinking, as the message does the answer.
+	if err == nil && t.awaitTriage(ctx) == nil {
+		thinking.flush()
+	}
 	return reply, err
 }
 

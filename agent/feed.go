@@ -72,15 +72,33 @@ func (f *feed) send() {
 	}
 }
 
+// pause sends, without the usual wait, the end of a text that has stopped for now.
+func (f *feed) pause() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.release()
+	select {
+	case <-f.turn.cleared:
+		f.send()
+	default: // the timer is still running
+	}
+}
+
 // flush sends what is left and ends the feed.
 func (f *feed) flush() {
 	f.drop()
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.release()
+	f.send()
+}
+
+// release takes the words that were held back in case they began a secret.
+func (f *feed) release() {
 	if f.secrets != nil && f.total <= feedLimit {
 		f.waiting.WriteString(f.secrets.Flush())
 	}
-	f.send()
+	f.secrets = nil
 }
 
 // drop ends the feed without sending what is left, for text that a later event holds whole.

@@ -49,7 +49,7 @@ func (t *transcript) showCall(e session.Event) {
 	case session.ToolResult:
 		content := output(e.Text)
 		if t.live {
-			content = append(t.diffs(e.Hunks), content...)
+			content = append(t.diffs(e.Call.Title, e.Hunks), content...)
 		}
 		t.finish(e, *e.Call, e.Outcome == session.OK, content)
 	case session.CheckFinished:

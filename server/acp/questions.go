@@ -96,7 +96,7 @@ func (q *questions) put(ctx context.Context, tr *transcript, e session.Event) {
 		}
 		options = append(options, option(o.Answer, o.Label, kind))
 	}
-	content := append([]sdk.ToolCallContent{prose(fence("", a.Question))}, q.diffs(session.Refs(a.Hunks))...)
+	content := append([]sdk.ToolCallContent{prose(fence("", a.Question))}, q.diffs("", session.Refs(a.Hunks))...)
 	call := describe(tr.asked(e), title(a.Call), kindOf(a.Call), content)
 	ctx, withdraw := context.WithCancel(ctx)
 	q.open[a.ID] = withdraw

@@ -51,7 +51,8 @@ func inState(hunks []workspace.Hunk, states ...string) []workspace.Hunk {
 }
 
 // diffs shows the files of these hunks, without the draft and with it. It names what a diff cannot show.
-func (t *thread) diffs(hunks []session.HunkRef) []sdk.ToolCallContent {
+// Zed draws a diff without its path, so each follows its file's name, unless heading ends in that.
+func (t *thread) diffs(heading string, hunks []session.HunkRef) []sdk.ToolCallContent {
 	var content []sdk.ToolCallContent
 	var notes []string
 	budget, done := maxDiffs, map[string]bool{}
@@ -74,10 +75,15 @@ func (t *thread) diffs(hunks []session.HunkRef) []sdk.ToolCallContent {
 			if h.Kind == "edit" || h.Kind == "create" {
 				notes = append(notes, h.Kind+" "+h.String())
 			}
-		case h.Kind == "create":
-			budget, content = budget-size, append(content, sdk.ToolDiffContent(t.spell(h.Path), after))
 		default:
-			budget, content = budget-size, append(content, sdk.ToolDiffContent(t.spell(h.Path), after, before))
+			if len(content) > 0 || !strings.HasSuffix(heading, " "+h.Path) {
+				content = append(content, output(h.Path)...)
+			}
+			diff := sdk.ToolDiffContent(t.spell(h.Path), after, before)
+			if h.Kind == "create" {
+				diff = sdk.ToolDiffContent(t.spell(h.Path), after)
+			}
+			budget, content = budget-size, append(content, diff)
 		}
 	}
 	return append(content, output(strings.Join(notes, "\n"))...)
@@ -127,7 +133,7 @@ func (t *thread) offer(ctx context.Context) error {
 	}
 	// Keeping comes first among the refusals, so that a client which declines by itself loses nothing.
 	answer, settle := t.pose(ctx, fmt.Sprintf("Accept %s? (%s)", text.Count(len(pending), "hunk"), label), sdk.ToolKindEdit,
-		append(output(detail), t.diffs(session.Refs(pending))...),
+		append(output(detail), t.diffs("", session.Refs(pending))...),
 		option("accept", accept, sdk.PermissionOptionKindAllowOnce),
 		option("keep", "Keep for later", sdk.PermissionOptionKindRejectOnce),
 		option("reject", "Reject", sdk.PermissionOptionKindRejectOnce))
@@ -154,19 +160,17 @@ func (t *thread) accept(ctx context.Context, sel workspace.Selection) error {
 	if err := t.refreshDraft(ctx); err != nil {
 		return err
 	}
-	_, label, _, err := t.standing(ctx)
-	if err != nil {
-		return err
-	}
 	var result server.Accepted
-	err = t.onAnyBranch(ctx, func(anyBranch bool) (err error) {
+	err := t.onAnyBranch(ctx, func(anyBranch bool) (err error) {
 		result, err = t.Accept(ctx, t.stored, sel, anyBranch)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	t.refresh(ctx, result.Unsaved) // some editors save as they write
+	// Zed formats and saves as it writes, so only now is it known whether the files are those that were tested.
+	t.refresh(ctx, result.Unsaved)
+	_, label, _, unknown := t.standing(ctx)
 	d, err := t.draft()
 	if len(inState(d.Hunks, workspace.StatePending)) > 0 {
 		label = "part of a draft, NOT verified by itself"
@@ -181,7 +185,7 @@ func (t *thread) accept(ctx context.Context, sel workspace.Selection) error {
 		lines = append(lines, "Installed only in the sandbox, so run it yourself: "+command)
 	}
 	t.say(fence("", strings.Join(lines, "\n")))
-	return err
+	return errors.Join(unknown, err)
 }
 
 // onAnyBranch asks before it repeats an action that was refused for being on another branch.

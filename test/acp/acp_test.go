@@ -3,6 +3,7 @@ package acp_test
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"image"
 	"image/png"
 	"net/http"
@@ -101,6 +102,75 @@ func TestUnsavedTextSurvivesAnAccept(t *testing.T) {
 	has(t, e.said(), "The draft is empty")
 	e.prompt("/undo")
 	e.disk("greet.sh", strings.Replace(want, "hello", "helo", 1))
+}
+
+func TestAnEditorThatFormatsAndSavesAnAccept(t *testing.T) {
+	for name, format := range map[string]func(string) string{
+		"its end":    func(s string) string { return s + "\n" },
+		"other text": strings.NewReplacer("# typed", "#   typed").Replace,
+		"the hunk":   strings.NewReplacer("echo hello", "echo 'hello'").Replace,
+	} {
+		t.Run(name, func(t *testing.T) {
+			const saved = "echo helo\n\n\n\n# end\n"
+			e := start(harness.New(t, map[string]string{"greet.sh": saved}), unverified, fix, "Fixed.")
+			e.locked(func() { e.unsaved["greet.sh"], e.format = saved+"# typed", format })
+			e.answer(pick("accept"))
+			e.prompt("Fix it")
+			e.disk("greet.sh", format("echo hello\n\n\n\n# end\n# typed"))
+			if said := e.said(); strings.Contains(said, "Save") || strings.Contains(said, "conflict") {
+				t.Errorf("said %q", said)
+			}
+			has(t, e.Run("diff", "--json").Stdout, `"hunks":[]`)
+			e.prompt("/diff")
+			has(t, e.said(), "The draft is empty")
+		})
+	}
+}
+
+func TestAnAcceptThatTheEditorChangesIsNotCalledVerified(t *testing.T) {
+	for want, format := range map[string]func(string) string{"(verified, passed": strings.Clone, "(NOT verified, stale": strings.ToUpper} {
+		e := start(harness.New(t, greeting), []string{"--allow", "effect:unconfined"}, fix, "Fixed.", submit)
+		e.locked(func() { e.unsaved["greet.sh"], e.format = "# typed\n\n\n\n"+wrong, format })
+		e.answer(pick("accept"))
+		e.prompt("Fix it")
+		has(t, e.said(), "Accepted 1 hunk in greet.sh "+want)
+	}
+}
+
+// Zed draws a diff without its path.
+func TestEachDiffOfAQuestionIsNamed(t *testing.T) {
+	e := start(harness.New(t, greeting), unverified, fix, harness.Call("write_file", harness.Args{"path": "new.sh", "content": "true\n"}), "Fixed.")
+	e.prompt("Fix it")
+	var question struct {
+		ToolCall struct {
+			Content []struct {
+				Path    string
+				Content struct{ Text string }
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(e.asked()), &question); err != nil {
+		t.Fatal(err)
+	}
+	diffs := 0
+	for i, block := range question.ToolCall.Content {
+		if block.Path != "" {
+			diffs++
+			has(t, question.ToolCall.Content[i-1].Content.Text, filepath.Base(block.Path))
+		}
+	}
+	if diffs != 2 {
+		t.Errorf("the question has %d diffs: %s", diffs, e.asked())
+	}
+}
+
+func TestThoughtsArriveWhole(t *testing.T) {
+	read := harness.Call("read_file", harness.Args{"path": "greet.sh"})
+	e := start(harness.New(t, greeting), nil, object{"thinking": "Look first. ", "calls": read.Calls}, object{"thinking": "Now answer", "text": "It greets."})
+	e.prompt("What does the code do?")
+	if got := e.chunks("agent_thought_chunk"); got != "Look first. Now answer" {
+		t.Errorf("thought %q", got)
+	}
 }
 
 func TestAnEditorThatIsSlowToReloadUndoesNothing(t *testing.T) {

@@ -39,6 +39,7 @@ type editor struct {
 	got     []message
 	unsaved map[string]string            // by base name
 	choose  func(question string) object // the outcome; nil leaves the question open
+	format  func(text string) string     // if set, a write is formatted and saved, as Zed does it
 }
 
 func pick(id string) func(string) object {
@@ -119,7 +120,10 @@ func (e *editor) handle(m message) {
 		}
 		e.write(object{"id": m.ID, "result": object{"content": text}})
 	case "fs/write_text_file":
-		e.unsaved[filepath.Base(file.Path)] = file.Content
+		if e.unsaved[filepath.Base(file.Path)] = file.Content; e.format != nil {
+			delete(e.unsaved, filepath.Base(file.Path))
+			_ = os.WriteFile(file.Path, []byte(e.format(file.Content)), 0o644)
+		}
 		e.write(object{"id": m.ID, "result": object{}})
 	}
 }
@@ -191,7 +195,9 @@ func (e *editor) sent(method string) (all string) {
 func (e *editor) asked() string { return e.sent("session/request_permission") }
 
 // said is the answer as a user would read it.
-func (e *editor) said() (all string) {
+func (e *editor) said() string { return e.chunks("agent_message_chunk") }
+
+func (e *editor) chunks(kind string) (all string) {
 	for _, m := range e.messages("session/update") {
 		var p struct {
 			Update struct {
@@ -199,7 +205,7 @@ func (e *editor) said() (all string) {
 				Content       struct{ Text string }
 			}
 		}
-		if json.Unmarshal(m.Params, &p) == nil && p.Update.SessionUpdate == "agent_message_chunk" {
+		if json.Unmarshal(m.Params, &p) == nil && p.Update.SessionUpdate == kind {
 			all += p.Update.Content.Text
 		}
 	}
