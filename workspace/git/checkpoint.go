@@ -62,6 +62,11 @@ func (c Checkpoints) Create(ctx context.Context, label string) (Checkpoint, erro
 	if err != nil {
 		return Checkpoint{}, err
 	}
+	if folder, _ := filepath.Rel(layout.Top, c.Root); folder != "." {
+		if _, err := (call{dir: layout.Top}).line(ctx, "check-ignore", "--quiet", "./"+filepath.ToSlash(folder)); err == nil {
+			return Checkpoint{}, fmt.Errorf("the repository in %s ignores this folder, so a checkpoint would hold nothing; run `git init` here first", layout.Top)
+		}
+	}
 	found, err := c.survey(ctx)
 	if err != nil {
 		return Checkpoint{}, err

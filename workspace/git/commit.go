@@ -126,9 +126,17 @@ func (p *Plan) Commit(ctx context.Context, message string, trailers []string, ou
 			cmd.Stdout = io.MultiWriter(&printed, output)
 		}
 		cmd.Stderr = cmd.Stdout
-		// HEAD, not the exit status, says whether there is a commit: a post-commit hook may be interrupted.
-		if err := cmd.Run(); err != nil && head(context.WithoutCancel(ctx), c) == p.head {
-			return fmt.Errorf("git refused the commit, and nothing is staged (%w): %s", err, strings.TrimSpace(printed.String()))
+		err := cmd.Run()
+		if err == nil {
+			return nil
+		}
+		said := strings.TrimSpace(printed.String())
+		if head(context.WithoutCancel(ctx), c) == p.head {
+			return fmt.Errorf("git refused the commit, and nothing is staged (%w): %s", err, said)
+		}
+		// An interrupted post-commit hook leaves a commit. If git itself gave up, the new HEAD is somebody else's.
+		if ctx.Err() == nil && cmd.ProcessState.ExitCode() > 0 {
+			return fmt.Errorf("git refused the commit, and HEAD moved meanwhile; see `git log`, then try again (%w): %s", err, said)
 		}
 		return nil
 	})
@@ -247,7 +255,28 @@ func (p *Plan) choose(ctx context.Context, c call, layout Layout) ([]string, err
 	for _, name := range ignored {
 		p.Skipped = append(p.Skipped, Skipped{strings.TrimPrefix(name, "./"), "is ignored by git"})
 	}
-	return slices.DeleteFunc(own, func(name string) bool { return slices.Contains(ignored, name) }), ctx.Err()
+	return p.withoutOverlooked(ctx, c, slices.DeleteFunc(own, func(name string) bool { return slices.Contains(ignored, name) }))
+}
+
+// withoutOverlooked drops and notes the files whose changes git has been told not to see. Staging one that is marked
+// skip-worktree would delete it.
+func (p *Plan) withoutOverlooked(ctx context.Context, c call, names []string) ([]string, error) {
+	entries, err := c.list(ctx, "ls-files", "-z", "-v")
+	marks := map[string]string{}
+	for _, entry := range entries {
+		switch entry[0] {
+		case 'S', 's':
+			marks["./"+entry[2:]] = "skip-worktree"
+		case 'h':
+			marks["./"+entry[2:]] = "assume-unchanged"
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		if marks[name] != "" {
+			p.Skipped = append(p.Skipped, Skipped{name[2:], "is marked " + marks[name] + " in git"})
+		}
+		return marks[name] != ""
+	}), err
 }
 
 // catchUp brings the real index to the new HEAD, for the files of the last commit only.

@@ -86,6 +86,13 @@ func (c Checkpoints) removeNewer(ctx context.Context, r *Restore, saved []*file)
 		}
 		return !known[rel] && !known["./"]
 	}
+	// A clone, a worktree or a submodule that came since would be left an empty shell.
+	for _, dir := range now.nested {
+		if isNew(dir) && !slices.ContainsFunc(saved, func(f *file) bool { return strings.HasPrefix(f.path, dir) }) {
+			known[dir] = true
+			r.Skipped = append(r.Skipped, Skipped{dir, "is another repository, of which the checkpoint holds nothing"})
+		}
+	}
 	for _, s := range now.skipped {
 		if isNew(s.Path) {
 			r.Skipped = append(r.Skipped, s)

@@ -41,6 +41,7 @@ type survey struct {
 	files   []*file
 	skipped []Skipped
 	ignored []string // a folder ends in "/"
+	nested  []string // the folders of other repositories, outer ones first
 }
 
 func (c Checkpoints) survey(ctx context.Context) (*survey, error) {
@@ -73,6 +74,7 @@ func (c Checkpoints) surveyRepository(ctx context.Context, s *survey, prefix str
 		case info.IsDir():
 			dir := filepath.Join(c.Root, filepath.FromSlash(rel))
 			if inner, _ := Locate(dir); inner.Top == dir && dir != git.dir {
+				s.nested = append(s.nested, rel+"/")
 				if err := c.surveyRepository(ctx, s, rel+"/"); err != nil {
 					return err
 				}
