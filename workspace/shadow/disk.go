@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"time"
 
 	"emend/workspace/internal/scan"
 )
@@ -108,10 +107,9 @@ func (v survey) hadUncopied(rel string) bool {
 	return false
 }
 
-// predatesSync allows for file systems whose times are coarse.
 func (s *Shadow) predatesSync(rel string) bool {
 	at, known := born(s.real(rel))
-	return known && s.synced.Sub(at) > 2*time.Second
+	return known && s.synced.Sub(at) > coarseTime
 }
 
 func (s *Shadow) readReal(rel string, mode fs.FileMode) ([]byte, error) {

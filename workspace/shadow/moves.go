@@ -10,8 +10,11 @@ import (
 	"emend/workspace/internal/scan"
 )
 
-// maxComparisons bounds the search for files that were both moved and edited.
-const maxComparisons = 2500
+// These bound the search for files that were both moved and edited.
+const maxComparisons, maxSimilar = 2500, 1 << 20
+
+// coarseTime is how far the times of some file systems lag behind the clock.
+const coarseTime = 2 * time.Second
 
 // followMoves takes a folder that looks like build output for part of the project if one of the project's files was
 // moved into it, and reports whether it found any. The draft would otherwise hold the deletion alone.
@@ -81,6 +84,43 @@ func (s *Shadow) withMoved(deviations []deviation) []deviation {
 	return deviations
 }
 
+// followEdited turns a deletion into a move if the command left most of the file at a new, ignored path.
+func (s *Shadow) followEdited(changes []Change) {
+	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Delete }) {
+		return
+	}
+	since, comparisons := s.synced.Add(-coarseTime).UnixNano(), 0
+	consider := func(rel string, stamp scan.Stamp) {
+		if s.Records[rel] != nil || !stamp.Mode.IsRegular() || stamp.Size > maxSimilar || stamp.Changed < since ||
+			comparisons > maxComparisons || !s.rules.ignored(rel, false) {
+			return
+		}
+		d := deviation{rel: rel, now: &scan.Node{Stamp: stamp}, moved: true}
+		data, _ := s.read(d) // nothing is similar to what cannot be read
+		for i, c := range changes {
+			if !c.Delete {
+				continue
+			}
+			if comparisons++; similar(c.Before, data) {
+				if move, err := s.adopt(d); err == nil {
+					move.From, move.Before, move.Create = c.Path, c.Before, false
+					changes[i] = *move
+				}
+				return
+			}
+		}
+	}
+	// A build's copy of a source file is no move.
+	generated := slices.Concat(plainBuildFolders, buildFolders, dependencyFolders, []string{gitFolder})
+	s.Copy.Each("", func(rel string, n *scan.Node) {
+		if !n.Mode.IsDir() {
+			consider(rel, n.Stamp)
+		} else if !n.Entered && !matchesAny(generated, rel) && isSmall(s.copy(rel)) {
+			s.eachFileIn(rel, consider)
+		}
+	})
+}
+
 // eachFileIn visits the files below a folder of the shadow that scans do not enter.
 func (s *Shadow) eachFileIn(dir string, visit func(rel string, stamp scan.Stamp)) {
 	_ = fs.WalkDir(s.files.FS(), dir, func(rel string, _ fs.DirEntry, _ error) error {
@@ -128,7 +168,7 @@ func pairMoves(changes []Change) []Change {
 // similar reports whether more than half of the larger text is lines that both have.
 func similar(a, b []byte) bool {
 	larger := max(len(a), len(b))
-	if larger > 1<<20 || 2*min(len(a), len(b)) <= larger {
+	if larger > maxSimilar || 2*min(len(a), len(b)) <= larger {
 		return false
 	}
 	lines := map[string]int{}

@@ -15,7 +15,6 @@ import (
 
 	"emend/workspace/internal/scan"
 	"emend/workspace/internal/space"
-	"emend/workspace/search"
 )
 
 // One command may change this much of the project.
@@ -77,6 +76,7 @@ func (s *Shadow) SyncOut() (Report, error) {
 		}
 	}
 	deviations = s.withMoved(deviations)
+	report.Refused = s.uncovered(deviations)
 	size := 0
 	for i, d := range deviations {
 		if s.unchanged(d) {
@@ -103,6 +103,7 @@ func (s *Shadow) SyncOut() (Report, error) {
 		}
 	}
 	report.Changes = pairMoves(report.Changes)
+	s.followEdited(report.Changes)
 	return report, nil
 }
 
@@ -240,33 +241,6 @@ func (s *Shadow) enters(dir string) bool {
 	defer s.mu.Unlock()
 	s.rules.entered[dir] = enter
 	return enter
-}
-
-// withoutIgnored drops the new files that are ignored, by the rules as the command left them.
-func (s *Shadow) withoutIgnored(deviations []deviation) []deviation {
-	ignored := s.rules.ignored
-	var overlay search.Overlay
-	for _, d := range deviations {
-		if path.Base(d.rel) != ignoreFile || d.now == nil {
-			continue
-		}
-		if data, err := s.read(d); err == nil && (d.was == nil || d.was.Sum != sum(data)) {
-			if overlay == nil {
-				overlay = search.Overlay{}
-				maps.Copy(overlay, s.overlay)
-			}
-			overlay[d.rel] = search.Entry{Data: data}
-		}
-	}
-	if overlay != nil {
-		ignored = search.Tree{Root: s.options.Root, Overlay: overlay}.Ignorer()
-	}
-	return slices.DeleteFunc(deviations, func(d deviation) bool {
-		if entry, laidOver := s.overlay[d.rel]; d.was != nil || laidOver && entry.Deleted {
-			return false
-		}
-		return ignored(d.rel, false) || s.options.Secret(d.rel) && s.Real.Find(d.rel) != nil
-	})
 }
 
 var errOutput = errors.New("build output")

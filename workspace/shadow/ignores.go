@@ -1,0 +1,79 @@
+package shadow
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"emend/workspace/internal/scan"
+	"emend/workspace/search"
+)
+
+// ignoredAfter returns the ignore rules as the command left them, and whether it changed any.
+func (s *Shadow) ignoredAfter(deviations []deviation) (ignored func(rel string, dir bool) bool, changed bool) {
+	edits := search.Overlay{}
+	for _, d := range deviations {
+		if path.Base(d.rel) != ignoreFile {
+			continue
+		}
+		if d.now == nil {
+			edits[d.rel] = search.Entry{Deleted: true}
+		} else if data, err := s.read(d); err == nil && (d.was == nil || d.was.Sum != sum(data)) {
+			edits[d.rel] = search.Entry{Data: data}
+		}
+	}
+	if len(edits) == 0 {
+		return s.rules.ignored, false
+	}
+	overlay := search.Overlay{}
+	maps.Copy(overlay, s.overlay)
+	maps.Copy(overlay, edits)
+	return search.Tree{Root: s.options.Root, Overlay: overlay}.Ignorer(), true
+}
+
+// withoutIgnored drops the new files that are ignored.
+func (s *Shadow) withoutIgnored(deviations []deviation) []deviation {
+	ignored, _ := s.ignoredAfter(deviations)
+	return slices.DeleteFunc(deviations, func(d deviation) bool {
+		if entry, laidOver := s.overlay[d.rel]; d.was != nil || laidOver && entry.Deleted {
+			return false
+		}
+		return ignored(d.rel, false) || s.options.Secret(d.rel) && s.Real.Find(d.rel) != nil
+	})
+}
+
+// uncovered names what commands wrote to the paths that this one stopped ignoring, which the next SyncIn reverts.
+func (s *Shadow) uncovered(deviations []deviation) (refused []string) {
+	if len(deviations) == 0 {
+		return nil
+	}
+	ignored, changed := s.ignoredAfter(deviations)
+	if !changed {
+		return nil
+	}
+	const why = " (it was ignored when it was written; write it again)"
+	joining := set{}
+	for _, d := range deviations {
+		joining[d.rel] = true
+	}
+	consider := func(rel string, stamp scan.Stamp) {
+		r := s.Records[rel]
+		written := r == nil && !s.Large[rel] || r != nil && r.Output && identity(r.Placed) != identity(stamp)
+		if written && !joining[rel] && s.rules.ignored(rel, false) && !ignored(rel, false) {
+			refused = append(refused, rel+why)
+		}
+	}
+	s.Copy.Each("", func(rel string, n *scan.Node) {
+		switch {
+		case !n.Mode.IsDir():
+			consider(rel, n.Stamp)
+		case n.Entered || !s.rules.ignored(rel, true) || ignored(rel, true):
+		case s.Attached[rel] == nil && isSmall(s.copy(rel)):
+			s.eachFileIn(rel, consider)
+		default:
+			refused = append(refused, "anything written in "+rel+"/"+why)
+		}
+	})
+	slices.Sort(refused)
+	return refused
+}
