@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -86,6 +87,7 @@ func (s *Service) newPlace(o workspace.Options) (_ *place, err error) {
 	if p.store, err = store.Open(p.state); err != nil {
 		return nil, err
 	}
+	o.Undone = filepath.Join(p.state, "undone")
 	if p.workspace, err = workspace.Open(s.root, p.store, o); err != nil {
 		return nil, errors.Join(err, p.store.Close())
 	}

@@ -3,10 +3,14 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"emend/workspace/draft"
 	"emend/workspace/git"
+	"emend/workspace/internal/space"
 	"emend/workspace/store"
 )
 
@@ -43,6 +47,9 @@ func (w *Workspace) Undo(ctx context.Context, acceptID string, anyBranch bool, n
 		if err != nil {
 			return err
 		}
+		if err := w.keepCopies(record, outcomes); err != nil {
+			return err
+		}
 		var l ledger
 		l.replaceDraft(s, next)
 		l.delete(record.key())
@@ -55,6 +62,34 @@ func (w *Workspace) Undo(ctx context.Context, acceptID string, anyBranch bool, n
 		return err
 	})
 	return result, err
+}
+
+// keepCopies saves the files as a host command left them. Undone hunks go back to the draft, but these would be gone,
+// and the command may have moved them in from anywhere, or the user saved them while it ran.
+func (w *Workspace) keepCopies(record *acceptRecord, outcomes []draft.Outcome) error {
+	if record.Kind != acceptedCommand || w.options.Undone == "" {
+		return nil
+	}
+	dir := filepath.Join(w.options.Undone, record.ID)
+	var kept []string
+	for _, o := range outcomes {
+		if !o.Before.Exists() || o.Before.Mode&fs.ModeSymlink != 0 {
+			continue
+		}
+		to := filepath.Join(dir, filepath.FromSlash(o.Path))
+		err := os.MkdirAll(filepath.Dir(to), 0o700)
+		if err == nil {
+			err = os.WriteFile(to, []byte(o.Before.Content.Data), 0o600)
+		}
+		if err != nil {
+			return fmt.Errorf("nothing was undone, because no copy of %s could be kept: %w", o.Path, space.Explain(dir, err))
+		}
+		kept = append(kept, o.Path)
+	}
+	if len(kept) > 0 {
+		w.options.Warn(fmt.Sprintf("a copy of %s from before the undo is in %s", list(kept), dir))
+	}
+	return nil
 }
 
 func isReverse(h draft.Hunk) bool { return h.Reverse }

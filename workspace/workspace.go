@@ -22,6 +22,7 @@ type Options struct {
 	Protected      []string     // more globs that are never drafted
 	SecretPatterns []string     // more substrings of base names that mark a secret
 	Warn           func(string) // must not call the workspace
+	Undone         string       // the folder, if any, for copies of what the undo of a host command takes away
 }
 
 // A Workspace is safe for concurrent use, and any number of processes may have the same one open.
