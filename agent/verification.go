@@ -75,11 +75,24 @@ func (t *Turn) job() (verify.Job, error) {
 		since, carried = previous.Seq, previous.Verdict.Accepts
 	} else if t.previous != nil && t.previous.Status != session.StatusDone {
 		since = previous.Seq
+	} else if err == nil {
+		since, err = t.startOfUnverified(previous.Seq)
 	}
 	return verify.Job{
 		Task: paragraphs(t.requestsSoFar()...), View: t.View, Root: t.Workspace.Root(), Required: t.Checks, Previous: previous.Verdict,
 		Limits: t.Limits, Redact: t.Secrets.Redact, Installed: t.Runner.Installed, Accepts: func() []string { return t.acceptsSince(since, carried) },
 	}, err
+}
+
+// startOfUnverified returns the start of the first turn after the last verdict that changed files, or of this one.
+func (t *Turn) startOfUnverified(verdict int64) (int64, error) {
+	events, err := t.Log.Events(verdict, session.TurnStarted, session.TurnEnded)
+	for i, e := range events {
+		if i > 0 && e.Type == session.TurnEnded && len(e.End.Files) > 0 {
+			return events[i-1].Seq, err
+		}
+	}
+	return t.started, err
 }
 
 // requestsSoFar is the task for the debugging agent. A follow-up such as "go ahead" means little without the

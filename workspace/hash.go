@@ -37,10 +37,14 @@ type digest struct {
 	fresh bool // the file had only just been written, so its stamp proves nothing
 }
 
-// Hash identifies the view by the path, content and executable bit of every file that is not ignored.
-// Accepting does not change it.
+// Hash identifies the view by the path, content and executable bit of every file that is not ignored, or
+// that the session has changed. Accepting does not change it.
 func (v *View) Hash(ctx context.Context) (string, error) {
 	overlay, err := v.Overlay()
+	if err != nil {
+		return "", err
+	}
+	own, err := v.ownPaths()
 	if err != nil {
 		return "", err
 	}
@@ -52,17 +56,18 @@ func (v *View) Hash(ctx context.Context) (string, error) {
 	}
 	var mu sync.Mutex
 	var all []digest
-	err = search.Tree{Root: v.w.root, Overlay: overlay}.Walk(ctx, "", func(item search.Item) error {
+	look := func(rel string) (digest, bool) {
+		if entry, ok := overlay[rel]; ok {
+			return digest{Path: rel, Stamp: disk.Stamp{Mode: entry.Mode}, Sum: store.Hash(entry.Data), fresh: true}, !entry.Deleted
+		}
+		return digestOf(v.w.abs(rel), rel, cache.files[rel])
+	}
+	tree := search.Tree{Root: v.w.root, Overlay: overlay}
+	err = tree.Walk(ctx, "", func(item search.Item) error {
 		if item.Dir || item.Ignored {
 			return nil
 		}
-		d, present := digest{Path: item.Rel, fresh: true}, true
-		if entry, ok := overlay[item.Rel]; ok {
-			d.Stamp.Mode, d.Sum = entry.Mode, store.Hash(entry.Data)
-		} else {
-			d, present = digestOf(v.w.abs(item.Rel), item.Rel, cache.files[item.Rel])
-		}
-		if present {
+		if d, present := look(item.Rel); present {
 			mu.Lock()
 			all = append(all, d)
 			mu.Unlock()
@@ -71,6 +76,17 @@ func (v *View) Hash(ctx context.Context) (string, error) {
 	})
 	if err != nil {
 		return "", err
+	}
+	ignored := tree.Ignorer()
+	for _, rel := range own {
+		if !ignored(rel, false) {
+			continue
+		}
+		d, present := look(rel)
+		if !present { // its deletion must count too
+			d = digest{Path: rel, fresh: true}
+		}
+		all = append(all, d)
 	}
 	slices.SortFunc(all, func(a, b digest) int { return cmp.Compare(a.Path, b.Path) })
 	known := cache.files
@@ -91,6 +107,25 @@ func (v *View) Hash(ctx context.Context) (string, error) {
 		v.w.storeDigests(slices.DeleteFunc(all, func(d digest) bool { return d.fresh }))
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+// ownPaths returns the files of the session's draft and of its accepts.
+func (v *View) ownPaths() (paths []string, err error) {
+	if v.session == "" {
+		return nil, nil
+	}
+	err = v.read(func(s *session, files draft.Files) error {
+		for _, path := range s.draft.Paths() {
+			paths = append(paths, path, s.draft.Resolve(path, files).Dest)
+		}
+		records, err := v.w.standingAccepts(v.session, "", files)
+		for _, record := range records {
+			paths = append(paths, record.accept().Files...)
+		}
+		return err
+	})
+	slices.Sort(paths)
+	return slices.Compact(paths), err
 }
 
 // loadDigests and storeDigests ignore failures, which cost only time.

@@ -17,8 +17,8 @@ var carriesOn = pattern(`\b[tbf]\.Errorf?\(`)
 type stop struct {
 	line    string
 	repeats int // of the same line, earlier in the test
-	// rest is what the test would have gone on to, up to its last assertion.
-	rest string
+	// lead is what the test has done so far, and rest what it would have gone on to, up to its last assertion.
+	lead, rest string
 }
 
 func stopOf(t tree, f output.Failure) stop {
@@ -31,7 +31,7 @@ func stopOf(t tree, f output.Failure) stop {
 	}
 	s := stop{line: lines[f.Line-1]}
 	for i := f.Line - 2; i >= 0 && !declaration().MatchString(lines[i]); i-- {
-		if lines[i] == s.line {
+		if s.lead = lines[i] + "\n" + s.lead; lines[i] == s.line {
 			s.repeats++
 		}
 	}
@@ -77,6 +77,8 @@ func (c change) hidden(r *run, old []output.Failure) (why string, unrun bool) {
 			return "the change edits assertions that the failure keeps from running: " + name, true
 		case word != "":
 			return "the failure keeps later assertions from running, and they use " + word + ": " + name, true
+		case now.rest != "" && used(now.lead) != "":
+			return "the failure keeps later assertions from running, in a test that uses " + used(now.lead) + ": " + name, true
 		}
 		unrun = unrun || now.rest != ""
 	}

@@ -13,9 +13,16 @@ import (
 var (
 	// definition captures the name of a function, method or type, or of a variable at the top of a file.
 	definition = pattern(`^\s*(?:(?:export|default|pub(?:\(\w+\))?|async|static)\s+)*(?:func(?: \(.*?\))?|def|fn|function\*?|class|type|struct|enum|trait|interface) +(\w+)` +
-		`|^(?:export |pub )?(?:const|let|var|static) (\w+)|^(?:(?:module\.)?exports\.)?(\w+) *=[^=]|^\s+(?:(?:async|static|public|private) )*(\w+)\(.*\)[^;=]*\{$`)
+		`|^(?:export |pub )?(?:const|let|var|static) (\w+)|^(?:(?:module\.)?exports\.)?(\w+) *(?::[^=]+)?=[^=]|^\s+(?:(?:async|static|public|private) )*(\w+)\(.*\)[^;=]*\{$`)
 	identifier = pattern(`\w+`)
+	group      = pattern(`(?ms)^(?:const|var|type) \($.*?^\)`)
+	member     = pattern(`(?m)^\t(\w)`)
 )
+
+// ungrouped writes each member of Go's grouped declarations as a definition of its own, on the same line.
+func ungrouped(source string) string {
+	return group().ReplaceAllStringFunc(source, func(members string) string { return member().ReplaceAllString(members, "var $1") })
+}
 
 func definedBy(line string) string {
 	m := definition().FindStringSubmatch(strings.TrimRight(line, "\n"))
@@ -34,6 +41,7 @@ func (c change) editedNames() map[string]bool {
 		}
 		before, _ := kind.InlineTests(rel, c.before.Text(rel))
 		after, _ := kind.InlineTests(rel, c.after.Text(rel))
+		before, after = ungrouped(before), ungrouped(after)
 		lines := strings.Split(before, "\n")
 		for _, h := range hunksBetween(rel, before, after, false) {
 			changed := slices.Concat(h.Old, h.New)
@@ -71,7 +79,7 @@ func (c change) reach(failures []output.Failure) reach {
 	for _, dir := range slices.Sorted(maps.Keys(folders)) {
 		for _, name := range c.after.List(dir) {
 			if rel := path.Join(dir, name); isSource(rel) {
-				noteUsers(users, c.after.Text(rel))
+				noteUsers(users, ungrouped(c.after.Text(rel)))
 			}
 		}
 	}

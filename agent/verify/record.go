@@ -138,6 +138,8 @@ type Verdict struct {
 	Flags   []Flag   `json:"flags,omitempty"`
 	Repairs int      `json:"repairs"`
 	Steps   int      `json:"steps,omitempty"` // of the debugging agent
+	// Unrun lists the user's and the agent's checks that it ended before, so that they can still be run.
+	Unrun []Check `json:"unrun,omitempty"`
 	// Installed lists the install commands whose dependencies exist only in the sandbox.
 	Installed []string `json:"installed,omitempty"`
 	// Accepts are the ids of the accepts that were part of the verified change, so that it can be checked again.

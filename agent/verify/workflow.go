@@ -89,15 +89,19 @@ func Again(ctx context.Context, host Host, job Job) (Verdict, error) {
 	if previous := job.Previous; previous != nil {
 		w.verdict.Coverage, w.verdict.TestFiles, w.verdict.TestChanges = previous.Coverage, previous.TestFiles, previous.TestChanges
 		w.project = len(previous.Checks) == 0
+		all := slices.Clone(previous.Unrun)
 		for _, r := range previous.Checks {
+			all = append(all, r.Check)
+		}
+		for _, c := range all {
 			switch {
-			case r.On != "":
-			case r.Source == Required:
-				w.required = append(w.required, r.Check)
-			case r.Source == Agent:
-				w.submitted = append(w.submitted, r.Check)
+			case c.On != "":
+			case c.Source == Required:
+				w.required = append(w.required, c)
+			case c.Source == Agent:
+				w.submitted = append(w.submitted, c)
 			}
-			w.project = w.project || r.Source != Required || len(previous.Coverage) > 0
+			w.project = w.project || c.Source != Required || len(previous.Coverage) > 0
 		}
 	}
 	if w.look(ctx) {
@@ -188,6 +192,9 @@ func (w *workflow) conclude(ctx context.Context) (Verdict, error) {
 	for _, r := range w.runs {
 		v.Checks = append(v.Checks, r.Result)
 	}
+	v.Unrun = slices.DeleteFunc(slices.Concat(w.required, w.submitted), func(c Check) bool {
+		return slices.ContainsFunc(w.runs, func(r run) bool { return r.key() == c.key() })
+	})
 	v.Accepts, v.Flags = w.job.accepts(), w.flags()
 	if w.job.Installed != nil {
 		v.Installed = w.job.Installed()

@@ -1,6 +1,7 @@
 package verification_test
 
 import (
+	"path"
 	"strings"
 	"testing"
 
@@ -82,6 +83,35 @@ func TestAnOldFailureCannotHideAnIndirectUse(t *testing.T) {
 	})
 	p.task([]any{py.fix(), claim, py.writeTest(), py.submit()}).Want(4, "they use Box, and through it double")
 	check(t, p.verdict(verify.Inconclusive), py.suite, verify.Inconclusive)
+}
+
+func TestAnOldFailureCannotHideAValueMadeBeforeIt(t *testing.T) {
+	p := open(t, map[string]string{py.file("old"): "import unittest\nfrom calc import double\n\n\nclass Old(unittest.TestCase):\n    def test_old(self):\n" +
+		"        got = double(2)\n        self.assertTrue(False)\n        self.assertEqual(got, 3)\n"})
+	p.task([]any{py.fix(), claim, py.writeTest(), py.submit()}).Want(4, "uses double")
+	check(t, p.verdict(verify.Inconclusive), py.suite, verify.Inconclusive)
+}
+
+func TestAnOldFailureCannotHideAnEditedConstant(t *testing.T) {
+	t.Parallel()
+	for l, files := range map[*language]map[string]string{
+		&python: {
+			"size.py": "Limit: int = 30\n",
+			python.file("old"): "import unittest\nimport size\n\n\nclass Old(unittest.TestCase):\n    def test_old(self):\n" +
+				"        self.assertTrue(False)\n        self.assertEqual(size.Limit, 30)\n",
+		},
+		&golang: {
+			"size.go": "package calc\n\nconst (\n\tLimit = 30\n\tTwice = 2 * Limit\n)\n",
+			golang.file("old"): "package calc\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) {\n\tif testing.Testing() {\n\t\tt.Fatal(\"old\")\n\t}\n" +
+				"\tif Twice != 60 {\n\t\tt.Fatal(\"new\")\n\t}\n}\n",
+		},
+	} {
+		t.Run(l.name, func(t *testing.T) {
+			p := l.open(t, files)
+			p.task([]any{l.fix(), harness.Edit("size"+path.Ext(l.source), "30", "40"), claim, l.writeTest(), l.submit()}).Want(4, "Limit, which the change edits")
+			check(t, p.verdict(verify.Inconclusive), l.suite, verify.Inconclusive)
+		})
+	}
 }
 
 func TestAnOldFailureClearOfTheChangeSaysWhatItHides(t *testing.T) {

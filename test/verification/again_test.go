@@ -1,0 +1,60 @@
+package verification_test
+
+import (
+	"testing"
+
+	"emend/agent/verify"
+	"emend/test/harness"
+)
+
+func TestAnUnverifiedTurnsFaultIsNotAnOldFailure(t *testing.T) {
+	for _, edits := range []string{"apply", "review"} {
+		t.Run(edits, func(t *testing.T) {
+			p := open(t)
+			p.set("verifyRepairs", "0")
+			p.task([]any{py.breakAdd(), claim}, "--no-verify", "--edits", edits).Want(0)
+			if edits == "review" {
+				p.Run("accept", "--all").Want(0)
+			}
+			p.task([]any{py.fix(), claim, py.writeTest(), py.submit()}, "--continue").Want(4, "it passes without the change")
+			check(t, p.verdict(verify.Failed), py.suite, verify.Failed)
+		})
+	}
+}
+
+func TestVerifyRunsTheChecksThatABlockedVerdictNeverReached(t *testing.T) {
+	const wanted, config = "grep -q absent calc.py", ".emend/verify.json"
+	for name, begin := range map[string]func(project) harness.Result{
+		"--check": func(p project) harness.Result { return p.task([]any{py.fix(), claim}, "--check", wanted) },
+		"fix":     func(p project) harness.Result { return p.fix(wanted, claim) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := open(t, map[string]string{config: "{"})
+			begin(p).Want(4, "is not valid")
+			p.Run("verify").Want(4, "is not valid")
+			p.Write(configured(py.suite))
+			p.Run("verify").Want(4)
+			v := p.verdict(verify.Failed)
+			check(t, v, wanted, verify.Failed)
+			check(t, v, py.suite, verify.Passed)
+		})
+	}
+}
+
+func TestAVerdictCoversAnIgnoredFileThatTheSessionEdits(t *testing.T) {
+	const wanted = "grep -q right local.py"
+	ignored := map[string]string{".gitignore": "__pycache__/\nlocal.py\n", "local.py": "old = 1\n"}
+	p := open(t, ignored)
+	for _, edits := range []string{"review", "apply"} {
+		p.task([]any{harness.Edit("local.py", "old", "right"), harness.Shell(wanted), harness.Edit("local.py", "right", "wrong"), claim},
+			"--no-verify", "--check", wanted, "--edits", edits).Want(4)
+		check(t, p.verdict(verify.Failed), wanted, verify.Failed)
+	}
+	p.Write(ignored)
+	p.task([]any{harness.Edit("local.py", "old", "right"), claim}, "--no-verify", "--check", wanted).Want(0)
+	p.Run("accept", "--all").Want(0)
+	equal(t, "stale after an accept", p.verdict(verify.Passed).Stale, false)
+	p.Run("undo").Want(0)
+	p.Run("reject", "--all").Want(0)
+	equal(t, "stale after a reject", p.verdict(verify.Passed).Stale, true)
+}
