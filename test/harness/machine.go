@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,12 +52,21 @@ var build = sync.OnceValues(func() (string, error) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building emend: %w\n%s", err, out)
 	}
-	path, err := exec.LookPath(filepath.Join(dir, "emend"))
-	if err == nil {
-		_, err = os.Stat(path) // so that go test's cache notices a new binary
+	if err := dependOnSources(); err != nil {
+		return "", err
 	}
-	return path, err
+	return exec.LookPath(filepath.Join(dir, "emend"))
 })
+
+// dependOnSources keeps go test from reusing a pass after the product has changed. Its cache knows nothing of a
+// binary that a test builds, but does watch the files in every folder that the test reads.
+func dependOnSources() error {
+	_, err := os.Stat(filepath.Join(Checkout(), "go.mod"))
+	for _, layer := range []string{"cmd", "server", "agent", "tools", "workspace", "sandbox"} {
+		err = errors.Join(err, filepath.WalkDir(filepath.Join(Checkout(), layer), func(_ string, _ fs.DirEntry, err error) error { return err }))
+	}
+	return err
+}
 
 // machine returns the variables that keep the machine's compilers working, and warm, under another HOME.
 var machine = sync.OnceValue(func() []string {
