@@ -33,6 +33,7 @@ func (a *agent) Prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptResp
 	t.stop = stop
 	t.mu.Unlock()
 	reason, err := t.prompt(ctx, p.Prompt)
+	t.sendCommands() // trust or an accept may have added some, and the client may have missed the first list
 	if ctx.Err() != nil {
 		return sdk.PromptResponse{StopReason: sdk.StopReasonCancelled}, nil
 	}
@@ -49,7 +50,6 @@ func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.Sto
 		if err := t.Trust(); err != nil {
 			return "", err
 		}
-		t.sendCommands()
 	}
 	var r request
 	defer func() { t.log(r.discard()) }()

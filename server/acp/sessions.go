@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -54,10 +56,17 @@ func (a *agent) newThread(ctx context.Context, id sdk.SessionId, cwd string, ser
 	return &thread{folder: f, agent: a, id: id, cwd: cwd, servers: configs(servers), shown: shown, stop: func() {}}, nil
 }
 
-func (a *agent) keep(t *thread) {
+// keep opens a thread, and returns the metadata of the reply that its commands must follow.
+func (a *agent) keep(t *thread) sdk.Meta {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.threads[t.id] = t
+	marker := rand.Text()
+	a.wire.once(marker, func() {
+		a.caughtUp(a.life) // Zed starts to listen a moment after it has the reply
+		t.sendCommands()
+	})
+	return sdk.Meta{"emend/reply": json.RawMessage(strconv.Quote(marker))}
 }
 
 func (a *agent) thread(id sdk.SessionId) (*thread, error) {
@@ -74,9 +83,7 @@ func (a *agent) NewSession(ctx context.Context, r sdk.NewSessionRequest) (sdk.Ne
 	if err != nil {
 		return sdk.NewSessionResponse{}, err
 	}
-	a.keep(t)
-	a.wire.once(string(t.id), t.sendCommands)
-	return sdk.NewSessionResponse{SessionId: t.id, Modes: t.modes(), ConfigOptions: t.pickers()}, nil
+	return sdk.NewSessionResponse{Meta: a.keep(t), SessionId: t.id, Modes: t.modes(), ConfigOptions: t.pickers()}, nil
 }
 
 func (a *agent) LoadSession(ctx context.Context, r sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
@@ -84,7 +91,7 @@ func (a *agent) LoadSession(ctx context.Context, r sdk.LoadSessionRequest) (sdk.
 	if err != nil {
 		return sdk.LoadSessionResponse{}, explain(err)
 	}
-	return sdk.LoadSessionResponse{Modes: t.modes(), ConfigOptions: t.pickers()}, nil
+	return sdk.LoadSessionResponse{Meta: a.keep(t), Modes: t.modes(), ConfigOptions: t.pickers()}, nil
 }
 
 func (a *agent) ResumeSession(ctx context.Context, r sdk.ResumeSessionRequest) (sdk.ResumeSessionResponse, error) {
@@ -92,7 +99,7 @@ func (a *agent) ResumeSession(ctx context.Context, r sdk.ResumeSessionRequest) (
 	if err != nil {
 		return sdk.ResumeSessionResponse{}, explain(err)
 	}
-	return sdk.ResumeSessionResponse{Modes: t.modes(), ConfigOptions: t.pickers()}, nil
+	return sdk.ResumeSessionResponse{Meta: a.keep(t), Modes: t.modes(), ConfigOptions: t.pickers()}, nil
 }
 
 func (a *agent) reopen(ctx context.Context, id sdk.SessionId, cwd string, servers []sdk.McpServer, replay bool) (*thread, error) {
@@ -116,15 +123,13 @@ func (a *agent) reopen(ctx context.Context, id sdk.SessionId, cwd string, server
 		t.remind()
 		t.sendUsage(status)
 	}
-	a.keep(t)
-	t.sendCommands()
 	return t, nil
 }
 
 // replay sends the whole conversation. Updates have no reply, and a client may hang up when too many are queued, so
-// each batch ends with a request. Any answer to it, "no such method" included, shows that the client has caught up.
+// it waits after each batch.
 func (t *thread) replay(ctx context.Context) error {
-	const batch, patience = 250, 2 * time.Second
+	const batch = 250
 	events, err := t.Events(t.stored, 0)
 	if err != nil {
 		return err
@@ -136,13 +141,19 @@ func (t *thread) replay(ctx context.Context) error {
 		}
 		if tr.show(e); answers && t.sent.Load() >= batch {
 			t.sent.Store(0)
-			bounded, cancel := context.WithTimeout(ctx, patience)
-			_, _ = t.agent.conn.CallExtension(bounded, "_emend/ping", struct{}{})
-			answers = bounded.Err() == nil
-			cancel()
+			answers = t.agent.caughtUp(ctx)
 		}
 	}
 	return nil
+}
+
+// caughtUp waits briefly for the client to answer a request. Any answer, "no such method" included, shows that it has
+// handled what came before.
+func (a *agent) caughtUp(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_, _ = a.conn.CallExtension(ctx, "_emend/ping", struct{}{})
+	return ctx.Err() == nil
 }
 
 func (a *agent) ListSessions(_ context.Context, r sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {

@@ -35,8 +35,8 @@ func (w *wire) Write(line []byte) (int, error) {
 	return n, err
 }
 
-// once runs do after the next message that holds marker. A client drops updates about a session until it has the
-// reply that names it, and the SDK does not say when that has gone.
+// once runs do after the next message that holds marker. A client may miss a session's commands until it has the
+// reply that opens it, and the SDK does not say when that has gone.
 func (w *wire) once(marker string, do func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

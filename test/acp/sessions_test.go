@@ -3,10 +3,12 @@ package acp_test
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"emend/test/harness"
+	"emend/test/testenv"
 )
 
 func aliases(p *harness.Project) []string {
@@ -33,6 +35,24 @@ func TestAnAliasGoesWithItsSession(t *testing.T) {
 	left(0)
 }
 
+// Zed listens for a session's commands only once it has the reply, and refuses any that it has not heard of.
+func TestCommandsFollowTheReplyThatOpensASession(t *testing.T) {
+	p := harness.New(t, greeting)
+	first := start(p, unverified, fix, "Fixed.")
+	first.prompt("Fix it")
+	for _, method := range []string{"session/new", "session/load", "session/resume"} {
+		e := connect(p, nil, "unused")
+		e.call(method, object{"sessionId": first.session, "cwd": p.Dir, "mcpServers": []object{}})
+		testenv.Wait(t, "the commands", func() bool { return strings.Contains(e.sent("session/update"), "available_commands_update") })
+		e.locked(func() {
+			reply := slices.IndexFunc(e.got, func(m message) bool { return m.Result != nil })
+			if commands := slices.IndexFunc(e.got, func(m message) bool { return strings.Contains(string(m.Params), `"name":"accept"`) }); commands < reply {
+				t.Errorf("%s: the commands were message %d, and the reply %d", method, commands, reply)
+			}
+		})
+	}
+}
+
 func TestListingAMissingFolderOrPage(t *testing.T) {
 	e := connect(harness.New(t, greeting), nil)
 	has(t, string(e.call("session/list", object{"cwd": filepath.Join(e.Dir, "gone")}).Result), `"sessions":[]`)
@@ -51,7 +71,9 @@ func TestALongReplayWaitsForTheClient(t *testing.T) {
 	p.Run("run", "--script", p.Script(many, "Done."), "Try them all").Want(0)
 	e := connect(p, nil, "unused")
 	e.call("session/load", object{"sessionId": p.Events()[0].Session, "cwd": p.Dir, "mcpServers": []object{}})
-	if n := strings.Count(e.sent("session/update"), `"sessionUpdate":"tool_call"`); n != calls || len(e.messages("_emend/ping")) != 2 {
+	testenv.Wait(t, "the commands", func() bool { return strings.Contains(e.sent("session/update"), "available_commands_update") })
+	// Two waits fall in the replay, and one before the commands.
+	if n := strings.Count(e.sent("session/update"), `"sessionUpdate":"tool_call"`); n != calls || len(e.messages("_emend/ping")) != 3 {
 		t.Fatalf("%d calls came, with %d waits", n, len(e.messages("_emend/ping")))
 	}
 }
