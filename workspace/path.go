@@ -85,7 +85,7 @@ func (w *Workspace) Narrow(protected, secretPatterns []string) error {
 
 // checked returns the options in the form that matching needs.
 func (o Options) checked() (Options, error) {
-	checked := Options{Warn: o.Warn}
+	checked := Options{Warn: o.Warn, Undone: o.Undone}
 	if o.Warn == nil {
 		checked.Warn = func(string) {}
 	}
