@@ -7,6 +7,7 @@ import (
 
 	"emend/agent/session"
 	"emend/agent/verify"
+	"emend/workspace"
 	"emend/workspace/text"
 )
 
@@ -132,10 +133,22 @@ func (t *Turn) concludeVerification(ctx context.Context, v verify.Verdict, err e
 		}
 		t.tell(t.coder, "[Emend] "+report)
 	}
-	if err != nil || t.Setup.Edits != "verified" || !v.Fresh() {
+	if err != nil || t.Setup.Edits != "verified" || !v.OK() {
 		return err
 	}
-	return t.acceptVerified(ctx)
+	hunks, err := t.View.Hunks()
+	if i := slices.IndexFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StateConflict }); i >= 0 {
+		t.leaveForReview("part of it is in conflict with your own edit to " + hunks[i].Path)
+	} else if err == nil && v.Fresh() {
+		err = t.acceptVerified(ctx)
+	}
+	return err
+}
+
+// leaveForReview ends the turn with a denial, since a script must not go on as if the change were in its files.
+func (t *Turn) leaveForReview(why string) {
+	op := operation{Call: session.Call{Tool: "accept", Title: "accept the verified draft"}}
+	_ = t.deny(op, &denial{reason: "it is left for your review, because " + why, unattended: true})
 }
 
 // acceptVerified accepts the draft, unless the view has moved on since its checks ran, or the draft weakens them.
@@ -152,9 +165,7 @@ func (t *Turn) acceptVerified(ctx context.Context) error {
 		return nil
 	}
 	if why := t.verdict.NeedsReview(); why != "" {
-		// A script must not go on as if the change were in its files.
-		op := operation{Call: session.Call{Tool: "accept", Title: "accept the verified draft"}}
-		_ = t.deny(op, &denial{reason: "it is left for your review, because " + why, unattended: true})
+		t.leaveForReview(why)
 		return nil
 	}
 	return t.accept(ctx, selection(hunks), session.ByPolicy)

@@ -273,3 +273,22 @@ func TestARustFileListedAsATestIsStillCode(t *testing.T) {
 	p.task([]any{harness.Edit("src/lib.rs", "n + 1", "n * 2"), claim, with(submit("cargo test doubles"), "test_files", []string{"src/lib.rs"})}).Want(0)
 	equal(t, "proof", p.verdict(verify.Passed).Proof.Status, verify.Proven)
 }
+
+func TestEditsVerifiedAcceptsNoPartOfADraftInConflict(t *testing.T) {
+	for name, rest := range map[string][]any{"some of it": {submit(py.suite)}, "all of it": nil} {
+		t.Run(name, func(t *testing.T) {
+			p := open(t)
+			typed := harness.Step{Text: claim, WaitFor: filepath.Join(p.Home, "typed")}
+			steps := []any{py.fix(), typed}
+			if rest != nil {
+				steps = append([]any{py.fix(), py.write("zero", "add(0, 0)", 0), typed}, rest...)
+			}
+			run := p.Start(p.Command(append([]string{"run", "Make double double"}, p.flags(steps, "--edits", "verified")...)...))
+			testenv.Wait(t, "the draft", func() bool { return strings.Contains(p.Run("diff").Stdout, "+    return n * 2") })
+			p.Write(map[string]string{py.source: strings.Replace(p.Read(py.source), "n + 1", "n + 5", 1)})
+			testenv.Write(t, p.Home, map[string]string{"typed": ""})
+			run.Wait().Want(2, "in conflict")
+			equal(t, "accepts", len(harness.Of(p.Events(), session.Accepted)), 0)
+		})
+	}
+}
