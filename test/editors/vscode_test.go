@@ -48,6 +48,7 @@ func TestVSCode(t *testing.T) {
 	thread := func(text string) string { return vscodeText(".review-widget", text) }
 	lens := func(text string) string { return ".codelens-decoration a:text-is('" + text + "')" }
 	status := func(text string) string { return vscodeText(".statusbar-item", text) }
+	dialog := func(button string) string { return vscodeText(".monaco-dialog-box .monaco-button:focus", button) }
 	const dirty = ".tab.dirty"
 	gate := filepath.Join(p.Home, "gate")
 
@@ -250,6 +251,43 @@ func TestVSCode(t *testing.T) {
 		w.disk("new.dat", "fresh\n")
 		w.disk("moved.dat", "old\n")
 		w.disk("gone.dat", "gone\n")
+	})
+
+	w.part("takes a secret, a denial and another branch by keyboard alone", func(t *testing.T) {
+		testenv.Git(t, p.Dir, "init", "-q")
+		vscodeInstall(p,
+			harness.Call("run_command", harness.Args{"command": "touch denied", "host": true}).After("[REDACTED]"),
+			harness.Edit("new.dat", "fresh", "FRESH").After("not today"), "Edited", vscodeChecks("big", "grep -q FRESH new.dat"),
+		)
+		w.crash()
+		w.do("command", "View: Close All Editors")
+		w.do("command", "Emend: New Session")
+		w.see("panel .welcome")
+		w.press("Control+Alt+e")
+		w.see(vscodePrompt + ":focus")
+		w.do("type", "Use ghp_"+"x7Qm2LpR9vTz4KbN8cWd1YfH6sJe3UaG5oXi")
+		w.press("Enter")
+		w.see(dialog("Send Redacted"))
+		w.press("Enter")
+		w.see(vscodeText("panel .said", "[REDACTED]"), vscodeText("panel .card .exact", "touch denied"), vscodePrompt+":focus")
+		w.press("Shift+Tab", "Shift+Tab", "Shift+Tab")
+		w.see("panel [aria-label='Reason to deny']:focus")
+		w.do("type", "not today")
+		w.press("Enter")
+		w.see("panel .end[data-status=done]", vscodeText("panel .file", "new.dat"), vscodePrompt+":focus")
+
+		testenv.Git(t, p.Dir, "checkout", "-qb", "elsewhere")
+		w.do("command", "Emend: Next Hunk")
+		w.see(thread("+ FRESH"), vscodeEditorFocused)
+		w.press("Control+Alt+y")
+		w.see(dialog("Continue"), vscodeText(".monaco-dialog-box", "elsewhere"))
+		w.disk("new.dat", "fresh\n")
+		w.press("Enter")
+		w.disk("new.dat", "FRESH\n")
+		w.gone(dirty)
+		if _, err := os.Stat(filepath.Join(p.Dir, "denied")); err == nil {
+			t.Error("the denied command ran")
+		}
 	})
 
 	w.part("has a server for each folder, and a model picker", func(*testing.T) {

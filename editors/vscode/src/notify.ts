@@ -17,11 +17,14 @@ export function describe(error: unknown): string {
   return message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()) + (/[.?!]$/.test(message) ? "" : ".");
 }
 
+const dialogClosed = new vscode.EventEmitter<void>();
+export const onDidCloseDialog = dialogClosed.event;
+
 /** Asks a yes-or-no question, and throws a CancellationError on anything but yes. */
 export async function confirm(question: string, detail: string, yes: string): Promise<void> {
-  if ((await vscode.window.showWarningMessage(inert(question), { modal: true, detail: inert(detail) }, yes)) !== yes) {
-    throw new vscode.CancellationError();
-  }
+  const answer = await vscode.window.showWarningMessage(inert(question), { modal: true, detail: inert(detail) }, yes);
+  dialogClosed.fire();
+  if (answer !== yes) throw new vscode.CancellationError();
 }
 
 export function hint(text: string): void {

@@ -22,7 +22,10 @@ export function QuestionCard({ question }: { question: Question }): VNode {
     <button key={answer} type="button" class={answer === "once" ? "primary" : "secondary"} onClick={() => reply(answer)}>{label}</button>
   );
   const refuses = (answer: string): boolean => answer === "deny" || answer === "stop";
-  const reply = (answer: string): void => send({ type: "answer", session: question.session, id: question.id, answer, reason: refuses(answer) ? reason : undefined });
+  const reply = (answer: string): void => {
+    send({ type: "answer", session: question.session, id: question.id, answer, reason: refuses(answer) ? reason : undefined });
+    document.querySelector("textarea")?.focus(); // the card is about to go, and would take the focus with it
+  };
   return (
     <Card icon="shield" title={title}>
       {exact.length > 0 && <pre class="exact">{exact.join("\n")}</pre>}

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { PastedImages } from "../attachments";
 import type { Conversation } from "../conversation";
 import type { Folders } from "../folders";
-import { attempt } from "../notify";
+import { attempt, onDidCloseDialog } from "../notify";
 import type { Event } from "../protocol";
 import { accept, reject, reveal, select } from "../review/decide";
 import { showDiff } from "../review/diff";
@@ -144,11 +144,15 @@ export class Panel implements vscode.WebviewViewProvider {
 
   private async say(conversation: Conversation, text: string): Promise<void> {
     const command = slashCommand(text);
+    // A dialog does not give the focus back to a webview.
+    const refocus = onDidCloseDialog(() => this.focus());
     try {
       await (command ? vscode.commands.executeCommand(command) : conversation.say(text));
     } catch (error) {
       this.post({ type: "unsent", text });
       throw error;
+    } finally {
+      refocus.dispose();
     }
   }
 }
