@@ -25,7 +25,7 @@ func (t *Turn) verifyChange(ctx context.Context, finished bool) error {
 	}
 	debug := changed && finished && !t.NoVerify && !t.planning()
 	if !debug && len(t.Checks) == 0 {
-		return nil
+		return t.leaveUnchecked()
 	}
 	job, err := t.job()
 	if err != nil {
@@ -141,6 +141,20 @@ func (t *Turn) concludeVerification(ctx context.Context, v verify.Verdict, err e
 		t.leaveForReview("part of it is in conflict with your own edit to " + hunks[i].Path)
 	} else if err == nil && v.Fresh() {
 		err = t.acceptVerified(ctx)
+	} else if err == nil {
+		err = t.leaveUnchecked()
+	}
+	return err
+}
+
+// leaveUnchecked is for a turn with no pass to accept its change on, and no failure either.
+func (t *Turn) leaveUnchecked() error {
+	if t.Setup.Edits != "verified" || len(t.changed) == 0 {
+		return nil
+	}
+	hunks, err := t.pending()
+	if len(hunks) > 0 {
+		t.leaveForReview("no check ran on it; name one with --check")
 	}
 	return err
 }

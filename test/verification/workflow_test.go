@@ -73,6 +73,15 @@ func TestEditsVerifiedLeavesAWeakenedTestForReview(t *testing.T) {
 	p.Run("diff").Want(0, "n * 2")
 }
 
+func TestEditsVerifiedSaysWhenNothingWasChecked(t *testing.T) {
+	p := open(t)
+	p.task([]any{"There is nothing to change."}, "--edits", "verified").Want(0)
+	notes := harness.Call("write_file", harness.Args{"path": "NOTES.md", "content": "Double doubles.\n"})
+	p.task([]any{notes, claim}, "--edits", "verified").Want(2, "left for your review", "no check ran")
+	p.task([]any{py.fix(), claim}, "--edits", "verified", "--no-verify").Want(2, "left for your review", "no check ran")
+	equal(t, "accepts", strings.TrimSpace(p.Run("undo", "--list", "--json").Want(0).Stdout), "[]")
+}
+
 func TestEditsApplyIsStillJudgedAgainstTheOldCode(t *testing.T) {
 	p := open(t, py.test("old", "add(1, 1)", 5), py.test("zero", "add(0, 0)", 0))
 	p.task([]any{
