@@ -159,7 +159,7 @@ func (c *connection) settle(s *server.Service) {
 }
 
 func look(s *server.Service, last *snapshot, acted bool) (now *snapshot, err error) {
-	now = &snapshot{verdicts: last.verdicts, doubts: last.doubts, checked: last.checked, undoable: last.undoable, running: []string{}}
+	now = &snapshot{drafts: last.drafts, verdicts: last.verdicts, doubts: last.doubts, checked: last.checked, undoable: last.undoable, running: []string{}}
 	sessions, err := s.Sessions()
 	if err != nil {
 		return nil, err
@@ -196,7 +196,9 @@ func (now *snapshot) update(s *server.Service) (err error) {
 		}
 		now.questions = append(now.questions, questions...)
 	}
+	before := now.drafts
 	now.drafts, err = s.Drafts()
+	now.doubtRedrafted(before)
 	slices.SortFunc(now.drafts, func(a, b server.Draft) int { return cmp.Compare(b.Session, a.Session) })
 	return err
 }

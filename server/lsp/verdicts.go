@@ -75,7 +75,7 @@ func (c *connection) checkVerdicts(s *server.Service) map[string]*verify.Verdict
 	c.board.drawing.Lock()
 	defer c.board.drawing.Unlock()
 	next := *c.board.current.Load()
-	if next.doubts != now.doubts { // overtaken by a decision, which has asked for another check
+	if next.doubts != now.doubts { // overtaken by a decision or an edit, which has asked for another check
 		return verdicts
 	}
 	if len(verdicts)+len(next.verdicts) > 0 && !reflect.DeepEqual(verdicts, next.verdicts) {
@@ -96,6 +96,27 @@ func doubted(verdicts map[string]*verify.Verdict, which func(session string) boo
 		}
 	}
 	return verdicts
+}
+
+// doubtRedrafted marks as stale the verdicts of the drafts that have gained or changed a hunk, or lost one during a
+// turn. At other times a hunk that leaves has most likely been accepted, which keeps a verdict fresh.
+func (now *snapshot) doubtRedrafted(before []server.Draft) {
+	for _, d := range now.drafts {
+		known := map[string]workspace.Hunk{}
+		if i := slices.IndexFunc(before, func(old server.Draft) bool { return old.Session == d.Session }); i >= 0 {
+			for _, h := range before[i].Hunks {
+				known[h.ID] = h
+			}
+		}
+		unseen := slices.ContainsFunc(d.Hunks, func(h workspace.Hunk) bool {
+			old, ok := known[h.ID]
+			return h.State == workspace.StatePending && (!ok || old.Path != h.Path || !slices.Equal(old.Old, h.Old) || !slices.Equal(old.New, h.New))
+		})
+		if unseen || len(d.Hunks) < len(known) && slices.Contains(now.running, d.Session) {
+			now.doubts++
+			now.verdicts = doubted(now.verdicts, func(id string) bool { return id == d.Session })
+		}
+	}
 }
 
 // doubt marks as stale the verdict of the draft that held a hunk, which has just been rejected.

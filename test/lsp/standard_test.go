@@ -202,6 +202,7 @@ func TestAVerdictGoesStaleAndIsCheckedAgain(t *testing.T) {
 	e := fake.Start(p, verifying(p, append(shout("a.py"), checks("grep -q ONE a.py"))...))
 	e.Open("a.py")
 	must(t, e.Choose("a.py", 0, `run "shout"`))
+	e.Await("$/progress", `"end"`)
 	awaitDiagnostics(t, e, "a.py", "checks passed")
 	e.Type("a.py", fake.Position{}, "mine\n")
 	holds(t, fmt.Sprint(e.Actions("a.py", 2)), "2 hunks, verdict is stale") // with no pause in typing
@@ -209,12 +210,31 @@ func TestAVerdictGoesStaleAndIsCheckedAgain(t *testing.T) {
 	_, titles := lenses(e, "a.py")
 	holds(t, titles, "Diff (verdict is stale)|Check again")
 	must(t, e.Choose("a.py", 2, "run the checks"))
+	testenv.Wait(t, "the second turn to end", func() bool { return strings.Count(fmt.Sprint(e.Heard("$/progress")), `"end"`) == 2 })
 	awaitDiagnostics(t, e, "a.py", "checks passed")
 
 	must(t, e.Choose("a.py", 2, "reject this hunk"))
 	holds(t, e.Diagnostics("a.py"), "verdict is stale") // at once: the rest was never tested alone
 	must(t, e.Choose("a.py", 10, "run the checks"))
 	awaitDiagnostics(t, e, "a.py", "checks failed")
+}
+
+func TestAHunkThatCameAfterThePassIsNeverShownWithIt(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, map[string]string{"a.py": notes})
+	e := fake.Start(p, verifying(p, append(shout("a.py"), checks("grep -q ONE a.py"),
+		harness.Edit("a.py", "5\n6", "5\nSIX"), harness.Edit("a.py", "NINE", "NEUN"),
+		harness.Step{Text: "Busy.\n", WaitFor: filepath.Join(p.Home, "never")})...))
+	e.Open("a.py")
+	must(t, e.Choose("a.py", 0, `run "shout"`))
+	awaitDiagnostics(t, e, "a.py", "checks passed")
+	must(t, e.Choose("a.py", 0, "continue"))
+	awaitDiagnostics(t, e, "a.py", "+NEUN")
+	for _, all := range e.Heard("textDocument/publishDiagnostics") {
+		if strings.Contains(all, "+SIX") && strings.Contains(all, "checks passed") {
+			t.Errorf("untested hunks are shown with a pass: %s", all)
+		}
+	}
 }
 
 func TestAFailedCheckIsADiagnosticUntilItIsFixed(t *testing.T) {
@@ -228,6 +248,7 @@ func TestAFailedCheckIsADiagnosticUntilItIsFixed(t *testing.T) {
 	e := fake.Start(p, o)
 	e.Open("a.py")
 	must(t, e.Choose("a.py", 0, `run "shout"`))
+	e.Await("$/progress", `"end"`) // the failure shows before the session is free for a fix
 	// The check saw it on the draft's tenth line, and the user has it on the ninth.
 	holds(t, awaitDiagnostics(t, e, "a.py", `"code":"check"`), `"start":{"line":8,`, "eight is a digit")
 	must(t, e.Choose("a.py", 8, "Fix with Emend: eight is a digit"))
