@@ -15,11 +15,14 @@ func helixScripted(p *harness.Project, script string) {
 	p.Run("config", "set", "noVerify", "true").Want(0)
 }
 
+// helixEscape is Escape in a form that a busy Helix cannot join with the next key, and take for Alt.
+const helixEscape = "\x1b[27u"
+
 // helixAct takes the first code action, which must be the wanted one.
 func helixAct(s *nvimScreen, title string) {
 	s.t.Helper()
 	ask := func() {
-		s.press("Escape")
+		s.write(helixEscape)
 		s.gone("code actions")
 		s.press("Space", "a")
 	}
@@ -46,8 +49,7 @@ func TestHelixRunsATaskAnApprovalAndAnAccept(t *testing.T) {
 	s := nvimTerminal(t, p, "160", "30", hx, "count.py")
 	t.Cleanup(func() {
 		s.logIfFailed()
-		s.press("Escape")
-		s.write(":quit-all!\r")
+		s.write(helixEscape + ":quit-all!\r")
 		s.awaitExit()
 	})
 	s.see("x = 1")

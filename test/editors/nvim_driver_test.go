@@ -97,6 +97,9 @@ func (n *nvimEditor) remote(args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
+// nvimStopServers is Lua that waits for the servers to end, so that none writes to a project that is being removed.
+const nvimStopServers = `vim.iter(vim.lsp.get_clients()):each(function(c) c:stop() end) or vim.wait(20000, function() return #vim.lsp.get_clients() == 0 end)`
+
 // quit ends Neovim, and fails the test if the plugin has raised an error on the way.
 func (n *nvimEditor) quit() {
 	n.t.Helper()
@@ -108,7 +111,7 @@ func (n *nvimEditor) quit() {
 	if strings.Contains(messages, "stack traceback") || strings.Contains(messages, ".lua:") {
 		n.t.Errorf("Neovim reported an error:\n%s", messages)
 	}
-	_, _ = n.remote("--remote-expr", `luaeval('vim.iter(vim.lsp.get_clients()):each(function(c) c:stop() end) or vim.wait(20000, function() return #vim.lsp.get_clients() == 0 end)')`)
+	_, _ = n.remote("--remote-expr", "luaeval('"+nvimStopServers+"')")
 	n.ex("qall!")
 	n.awaitExit()
 }
@@ -134,6 +137,18 @@ func (n *nvimEditor) eval(expression string) string {
 func (n *nvimEditor) await(expression, want string) {
 	n.t.Helper()
 	testenv.Wait(n.t, expression+" to be "+want, func() bool { return n.eval(expression) == want })
+}
+
+// asked waits until the panel shows the question about a command. The command itself is on the screen before that.
+func (n *nvimEditor) asked(command string) {
+	n.t.Helper()
+	n.await(`stridx(luaeval('(require("emend.panel").question() or {}).question or ""'), '`+command+`') >= 0`, "1")
+}
+
+// told waits for a message, which would otherwise be free to arrive over a list of choices.
+func (n *nvimEditor) told(message string) {
+	n.t.Helper()
+	n.await(`stridx(execute('messages'), '`+message+`') >= 0`, "1")
 }
 
 // pick chooses from the list that vim.ui.select is showing.
