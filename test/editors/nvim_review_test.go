@@ -114,7 +114,7 @@ func TestNvimShowsAConflictAndKeepsTheTyping(t *testing.T) {
 	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
 	n := nvimOpen(t, p, nvimSetup(nvimTwoHunks(p), nil), "poem.txt")
 	n.ex("Emend task translate")
-	n.see("Translated.", "NEUN")
+	n.see("Translated.", "NEUN", "Emend: 2 hunks")
 	n.normal("2Gccdeux")
 	n.order("! deux   Emend 1/2 conflicts with your text", "ZWEI")
 	n.ex("Emend accept")
@@ -123,6 +123,32 @@ func TestNvimShowsAConflictAndKeepsTheTyping(t *testing.T) {
 	n.normal("u")
 	n.gone("conflicts with your text")
 	n.order("- two", "ZWEI")
+}
+
+func TestNvimFollowsABufferThatIsRenamed(t *testing.T) {
+	t.Parallel()
+	for _, rename := range []string{"file", "saveas"} {
+		t.Run(rename, func(t *testing.T) {
+			p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
+			script := p.Script(harness.Edit("poem.txt", "two", "ZWEI"), "Translated.", harness.Edit("copy.txt", "nine", "NEUN"), "Again.")
+			n := nvimOpen(t, p, nvimSetup(script, nil)+nvimNoPause, "poem.txt")
+			n.ex("Emend task translate")
+			n.see("Translated.", "Emend: 1 hunk")
+			n.normal("ggOmine\rmine too")
+			n.ex(rename + " copy.txt")
+			n.ex("Emend accept all")
+			n.gone("Changes")
+			n.disk("poem.txt", strings.Replace(nvimPoem, "two", "ZWEI", 1))
+
+			n.ex("write")
+			n.disk("copy.txt", "mine\nmine too\n"+nvimPoem)
+			n.ex("Emend task and the copy")
+			n.see("Again.", "Emend: 1 hunk")
+			n.order("- nine", "NEUN")
+			n.ex("Emend accept all")
+			n.disk("copy.txt", "mine\nmine too\n"+strings.Replace(nvimPoem, "nine", "NEUN", 1))
+		})
+	}
 }
 
 func TestNvimShowsAllOfAnAddedLine(t *testing.T) {
@@ -152,6 +178,7 @@ func TestNvimLeavesTheCursorAloneWhileEditsAreApplied(t *testing.T) {
 	n.write(" mine")
 	n.await("mode() . getline(9)", "ieight is mine")
 	n.disk("poem.txt", nvimPoem)
+	n.ex("autocmd VimLeavePre * lua local _ = " + nvimStopServers)
 	n.ex("wq")
 	n.awaitExit()
 	n.disk("poem.txt", strings.NewReplacer("two", "ZWEI\nMORE", "eight", "eight is mine").Replace(nvimPoem))
@@ -163,7 +190,7 @@ func TestNvimAsksBeforeAcceptingOnAnotherBranch(t *testing.T) {
 	testenv.Git(t, p.Dir, "init", "-q")
 	n := nvimOpen(t, p, nvimSetup(nvimTwoHunks(p), nil), "poem.txt")
 	n.ex("Emend task translate")
-	n.see("Translated.", "NEUN")
+	n.see("Translated.", "NEUN", "Emend: 2 hunks")
 	testenv.Git(t, p.Dir, "checkout", "-qb", "elsewhere")
 	n.ex("Emend restart")
 	n.await(`luaeval('vim.lsp.get_client_by_id(2) ~= nil and require("emend").status()')`, "Emend: 2 hunks")
@@ -180,7 +207,7 @@ func TestNvimDiffsSideBySide(t *testing.T) {
 	p := harness.New(t, map[string]string{"poem.txt": nvimPoem})
 	n := nvimOpen(t, p, nvimSetup(nvimTwoHunks(p), nil), "poem.txt")
 	n.ex("Emend task translate")
-	n.see("Translated.", "NEUN")
+	n.see("Translated.", "NEUN", "Emend: 2 hunks")
 	n.ex("Emend diff")
 	n.await(`join(map([1, 2], {_, w -> getwinvar(w, '&diff') . getbufoneline(winbufnr(w), 2)}))`, "1two 1ZWEI")
 	n.normal("]hga")
@@ -196,7 +223,7 @@ func TestNvimGetsTheDraftBackAfterACrashAndARestart(t *testing.T) {
 	config := nvimSetup(nvimTwoHunks(p), nil) + nvimNoPause
 	n := nvimOpen(t, p, config, "poem.txt")
 	n.ex("Emend task translate")
-	n.see("Translated.", "NEUN")
+	n.see("Translated.", "NEUN", "Emend: 2 hunks")
 	n.normal("ggOunsaved")
 	n.normal("")
 	const client = `luaeval('(vim.lsp.get_clients({ name = "emend" })[1] or {}).id or 0')`

@@ -83,7 +83,8 @@ local function attach()
     require('emend.workspace').attach_all()
   end)
 end
-vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'BufWritePost', 'DirChanged' }, {
+-- BufFilePre rather than BufFilePost, because a buffer is detached for a rename that may then fail.
+vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePre', 'BufWritePost', 'DirChanged' }, {
   group = group,
   callback = attach,
 })

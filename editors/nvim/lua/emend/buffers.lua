@@ -152,4 +152,15 @@ function M.follow(root, hunks)
   end
 end
 
+-- Neovim tells a server of a new name only at the next write, and then counts versions from 0 again. So the buffer
+-- is closed under its old name here, and attached afresh under the new one.
+api.nvim_create_autocmd('BufFilePre', {
+  group = api.nvim_create_augroup('emend.buffers', {}),
+  callback = function(event)
+    for _, client in ipairs(edited[event.buf] and vim.lsp.get_clients({ name = 'emend', bufnr = event.buf }) or {}) do
+      vim.lsp.buf_detach_client(event.buf, client.id)
+    end
+  end,
+})
+
 return M
