@@ -40,6 +40,10 @@ func (a *app) acceptCommand() *cobra.Command {
 			if a.json {
 				return a.JSON(accepted)
 			}
+			if len(accepted.Hunks) == 0 { // an undo now would take back an earlier accept
+				a.Say("There is nothing to accept.")
+				return a.sayWhatIsLeft(ctx, s, id)
+			}
 			a.Sayf("Accepted %s in %s. `emend undo` takes it back.", text.Count(len(accepted.Hunks), "hunk"), files(accepted.Files))
 			a.sayInstalls(accepted.Install)
 			return a.sayWhatIsLeft(ctx, s, id)

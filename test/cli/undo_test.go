@@ -19,3 +19,10 @@ func TestUndoOfAHostCommandDestroysNothing(t *testing.T) {
 	kept := regexp.MustCompile(`the undo is in (.+)`).FindStringSubmatch(said)[1]
 	same(t, "the copies", testenv.Read(t, kept, "in/report")+testenv.Read(t, kept, "logo"), report+"new\r\n")
 }
+
+func TestAnEmptyAcceptDoesNotAdviseAnUndo(t *testing.T) {
+	p := harness.New(t, map[string]string{"poem.txt": poem})
+	p.Run(task(p, harness.Edit("poem.txt", "one", "ONE"), "Done.")...).Want(0)
+	p.Run("accept", "--all").Want(0, "emend undo")
+	lacks(t, p.Run("accept", "--all").Want(0, "nothing to accept").Stderr, "emend undo")
+}
