@@ -20,6 +20,7 @@ var errSteps = &halt{session.StatusBudget, "stopped"}
 
 // end sums the turn up. The verdict and the exit code come from the record, whatever the model said.
 func (t *Turn) end(answer string, err error) session.Event {
+	t.leaveUnaccepted()
 	spend := t.spent()
 	e := session.End{
 		Status: session.StatusDone, Answer: answer, Verdict: t.verdict, Steps: t.coder.steps, Usage: spend.Usage, Cost: spend.Cost,

@@ -47,10 +47,28 @@ func (t *Turn) settleEdit(ctx context.Context, op operation, hunks []workspace.H
 		hunks = left
 	}
 	if err := t.acceptEdit(ctx, selection(hunks)); err != nil {
+		t.mu.Lock()
+		for _, h := range hunks {
+			t.unaccepted = append(t.unaccepted, h.Path)
+		}
+		t.mu.Unlock()
 		t.notice("An edit stays in the draft, because it could not be accepted: %v", err)
 		return "[Emend] This is in the draft, but could not be put into the user's files: " + err.Error(), nil
 	}
 	return "", nil
+}
+
+// leaveUnaccepted is for the end of a turn, by when an edit that could not be accepted may have been decided after all.
+func (t *Turn) leaveUnaccepted() {
+	if len(t.unaccepted) == 0 {
+		return
+	}
+	hunks, err := t.View.Hunks()
+	if err != nil || slices.ContainsFunc(hunks, func(h workspace.Hunk) bool {
+		return (h.State == workspace.StatePending || h.State == workspace.StateConflict) && slices.Contains(t.unaccepted, h.Path)
+	}) {
+		t.leaveForReview("an edit could not be put into your files")
+	}
 }
 
 // An overtaken error comes from an editor in which typing came first. Nothing was changed, and the typing has paused.

@@ -51,6 +51,7 @@ type Turn struct {
 	reuse    recordedExit
 	// failedEdits counts the calls that meant to change a file, and did not.
 	failedEdits int
+	unaccepted  []string // the files of edits that were to be accepted, and could not be
 	verdict     *verify.Verdict
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -23,9 +24,13 @@ func (t *Turn) verifyChange(ctx context.Context, finished bool) error {
 		}
 		changed = len(pending)+len(t.previous.Files) > 0
 	}
+	// The user's checks alone must not pass an earlier change that failed the others, or never met them.
+	if !changed && len(t.Checks) > 0 {
+		changed = !t.alreadyPassed(ctx)
+	}
 	debug := changed && finished && !t.NoVerify && !t.planning()
 	if !debug && len(t.Checks) == 0 {
-		return t.leaveUnchecked()
+		return t.settleVerified(ctx)
 	}
 	job, err := t.job()
 	if err != nil {
@@ -34,6 +39,16 @@ func (t *Turn) verifyChange(ctx context.Context, finished bool) error {
 	job.Agent = debug
 	verdict, err := verify.Run(ctx, &examiner{Turn: t}, job)
 	return t.concludeVerification(ctx, verdict, err)
+}
+
+// alreadyPassed reports whether the last verdict is known to be a pass of the view as it is now.
+func (t *Turn) alreadyPassed(ctx context.Context) bool {
+	last, err := session.LastVerdict(t.Log)
+	if err != nil || last.Verdict == nil || last.Verdict.Status != verify.Passed {
+		return false
+	}
+	hash, err := t.View.Hash(ctx)
+	return err == nil && hash == last.Verdict.ViewHash
 }
 
 // fix is the work of a quick fix: the debugging agent makes the change, and it is verified like any other.
@@ -79,10 +94,31 @@ func (t *Turn) job() (verify.Job, error) {
 	} else if err == nil {
 		since, err = t.startOfUnverified(previous.Seq)
 	}
+	unreviewed, listErr := t.unreviewedTests(previous)
 	return verify.Job{
 		Task: paragraphs(t.requestsSoFar()...), View: t.View, Root: t.Workspace.Root(), Required: t.Checks, Previous: previous.Verdict,
 		Limits: t.Limits, Redact: t.Secrets.Redact, Installed: t.Runner.Installed, Accepts: func() []string { return t.acceptsSince(since, carried) },
-	}, err
+		Unreviewed: unreviewed,
+	}, cmp.Or(err, listErr)
+}
+
+// unreviewedTests returns a verdict's changes to tests that are still in the draft, with no decision on their files.
+func (t *Turn) unreviewedTests(last session.Event) ([]verify.TestChange, error) {
+	if last.Verdict == nil || len(last.Verdict.TestChanges) == 0 {
+		return nil, nil
+	}
+	pending, err := t.pending()
+	decisions, logErr := t.Log.Events(last.Seq, session.Accepted, session.Rejected)
+	waiting := map[string]bool{}
+	for _, h := range pending {
+		waiting[h.Path] = true
+	}
+	for _, e := range decisions {
+		for _, h := range e.Hunks {
+			delete(waiting, h.Path)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(last.Verdict.TestChanges), func(c verify.TestChange) bool { return !waiting[c.Path] }), cmp.Or(err, logErr)
 }
 
 // startOfUnverified returns the start of the first turn after the last verdict that changed files, or of this one.
@@ -133,35 +169,36 @@ func (t *Turn) concludeVerification(ctx context.Context, v verify.Verdict, err e
 		}
 		t.tell(t.coder, "[Emend] "+report)
 	}
-	if err != nil || t.Setup.Edits != "verified" || !v.OK() {
+	if err != nil || !v.OK() {
 		return err
 	}
-	hunks, err := t.View.Hunks()
-	if i := slices.IndexFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StateConflict }); i >= 0 {
-		t.leaveForReview("part of it is in conflict with your own edit to " + hunks[i].Path)
-	} else if err == nil && v.Fresh() {
-		err = t.acceptVerified(ctx)
-	} else if err == nil {
-		err = t.leaveUnchecked()
-	}
-	return err
+	return t.settleVerified(ctx)
 }
 
-// leaveUnchecked is for a turn with no pass to accept its change on, and no failure either.
-func (t *Turn) leaveUnchecked() error {
-	if t.Setup.Edits != "verified" || len(t.changed) == 0 {
+// settleVerified applies --edits verified after a turn with no failure: the draft is accepted, or it says why not.
+func (t *Turn) settleVerified(ctx context.Context) error {
+	if t.Setup.Edits != "verified" || t.verdict == nil && t.planning() {
 		return nil
 	}
-	hunks, err := t.pending()
-	if len(hunks) > 0 {
-		t.leaveForReview("no check ran on it; name one with --check")
+	hunks, err := t.View.Hunks()
+	if err != nil {
+		return err
 	}
-	return err
+	conflict := slices.IndexFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StateConflict })
+	switch {
+	case conflict >= 0:
+		t.leaveForReview("part of it is in conflict with your own edit to " + hunks[conflict].Path)
+	case t.verdict != nil && t.verdict.Fresh():
+		return t.acceptVerified(ctx)
+	case slices.ContainsFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StatePending }):
+		t.leaveForReview("no check ran on it in this turn; name one with --check")
+	}
+	return nil
 }
 
 // leaveForReview ends the turn with a denial, since a script must not go on as if the change were in its files.
 func (t *Turn) leaveForReview(why string) {
-	op := operation{Call: session.Call{Tool: "accept", Title: "accept the verified draft"}}
+	op := operation{Call: session.Call{Tool: "accept", Title: "accept the draft"}}
 	_ = t.deny(op, &denial{reason: "it is left for your review, because " + why, unattended: true})
 }
 

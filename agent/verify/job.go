@@ -60,7 +60,9 @@ type Job struct {
 	Command string
 	// Previous is the session's last verdict that was not Skipped.
 	Previous *Verdict
-	Limits   Limits
+	// Unreviewed are the tests that earlier repairs changed, which the user has yet to accept or reject.
+	Unreviewed []TestChange
+	Limits     Limits
 	// Installed returns the install commands whose dependencies exist only in the sandbox.
 	Installed func() []string
 	// Redact, if set, removes secrets from the lines of files and the agent's words that a verdict quotes.

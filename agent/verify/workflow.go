@@ -55,7 +55,7 @@ func start(host Host, job Job) *workflow {
 // error is that of ctx: whatever else goes wrong is in the verdict.
 func Run(ctx context.Context, host Host, job Job) (Verdict, error) {
 	w := start(host, job)
-	w.reuse = true
+	w.reuse, w.verdict.TestChanges = true, job.Unreviewed
 	if !w.look(ctx) {
 		return w.conclude(ctx)
 	}

@@ -138,7 +138,8 @@ func (v *viewer) waiting(e session.Event) bool {
 
 // nextStep says what the user can do about a turn that has ended.
 func (a *app) nextStep(s *server.Service, id string, end session.End) {
-	if slices.ContainsFunc(end.Denials, func(d session.Denial) bool { return d.Unattended }) {
+	// No rule permits an accept: that is left to the review below.
+	if slices.ContainsFunc(end.Denials, func(d session.Denial) bool { return d.Unattended && d.Tool != "accept" }) {
 		a.Say("There was no one to ask. Run this in a terminal, or permit the call with --allow RULE.")
 	}
 	flags := ""

@@ -15,6 +15,7 @@ import (
 
 	"emend/agent/session"
 	"emend/test/harness"
+	"emend/test/testenv"
 )
 
 func TestStdoutHoldsOnlyTheAnswer(t *testing.T) {
@@ -28,6 +29,15 @@ func TestStdoutHoldsOnlyTheAnswer(t *testing.T) {
 	same(t, "the file", p.Read("poem.txt"), poem)
 	holds(t, p.Run("log").Want(0).Stdout, "> do it", "edit poem.txt", "capital now.")
 	holds(t, p.Run("report").Want(0).Stdout, "pending", "poem.txt:1")
+}
+
+func TestAnEditThatCannotBeAppliedIsNoSuccess(t *testing.T) {
+	p := harness.New(t, map[string]string{"poem.txt": poem})
+	testenv.Git(t, p.Dir, "init", "-q")
+	p.Run(task(p, harness.Edit("poem.txt", "one", "ONE"), "Done.")...).Want(0)
+	testenv.Git(t, p.Dir, "switch", "-qc", "other")
+	p.Run(with(task(p, harness.Edit("poem.txt", "ONE", "1"), "Done."), "--continue", "--edits", "apply")...).Want(2, "could not be put into your files")
+	same(t, "the file", p.Read("poem.txt"), poem)
 }
 
 func TestJSONStreamsTheRecordAndEndsWithOneResult(t *testing.T) {

@@ -1,6 +1,7 @@
 package verification_test
 
 import (
+	"strings"
 	"testing"
 
 	"emend/agent/verify"
@@ -57,4 +58,42 @@ func TestAVerdictCoversAnIgnoredFileThatTheSessionEdits(t *testing.T) {
 	p.Run("undo").Want(0)
 	p.Run("reject", "--all").Want(0)
 	equal(t, "stale after a reject", p.verdict(verify.Passed).Stale, true)
+}
+
+func TestARetryThatChangesNothingDoesNotEscapeAFailure(t *testing.T) {
+	failed := func(t *testing.T, edits string) project {
+		p := open(t)
+		p.set("verifyRepairs", "0")
+		p.task([]any{py.fix(), py.breakAdd(), claim, py.writeTest(), py.submit()}, "--edits", edits, "--check", "true").Want(4)
+		return p
+	}
+	for _, edits := range []string{"verified", "apply"} {
+		t.Run("with --check and "+edits, func(t *testing.T) {
+			p := failed(t, edits)
+			before := p.Read(py.source)
+			p.task([]any{claim, py.submit()}, "--continue", "--edits", edits, "--check", "true").Want(4)
+			check(t, p.verdict(verify.Failed), py.suite, verify.Failed)
+			equal(t, "the file", p.Read(py.source), before)
+		})
+	}
+	t.Run("with no check", func(t *testing.T) {
+		p := failed(t, "verified")
+		p.task([]any{claim}, "--continue", "--edits", "verified").Want(2, "left for your review")
+		p.Run("reject", "--all").Want(0)
+		p.task([]any{"There is nothing to change."}, "--continue", "--edits", "verified").Want(0)
+	})
+}
+
+func TestARetryDoesNotAcceptATestThatARepairChanged(t *testing.T) {
+	p := open(t)
+	first := p.task([]any{
+		py.wrongFix(), claim, py.writeTest(), py.submit(),
+		harness.Edit(py.file("double"), "class ", "double = lambda n: 8\nclass "), with(py.submit(), "test_change_reasons", "It needs a stub"),
+	}, "--edits", "verified").Want(2, "left for your review")
+	equal(t, "advice to use --allow, which cannot accept", strings.Contains(first.Stderr, "--allow"), false)
+	p.task([]any{claim}, "--continue", "--edits", "verified", "--check", "true").Want(2, "a repair changed")
+	p.task([]any{harness.Edit(py.source, "n * 3", "3 * n"), claim, py.submit()}, "--continue", "--edits", "verified").Want(2, "a repair changed")
+	p.Run("accept", py.file("double")).Want(0)
+	p.task([]any{py.write("double", "double(4)", 12), claim}, "--continue", "--no-verify", "--check", "true").Want(0)
+	equal(t, "changed tests after a review", len(p.verdict(verify.Passed).TestChanges), 0)
 }

@@ -1,6 +1,7 @@
 package verification_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -284,7 +285,7 @@ func TestARustFileListedAsATestIsStillCode(t *testing.T) {
 }
 
 func TestEditsVerifiedAcceptsNoPartOfADraftInConflict(t *testing.T) {
-	for name, rest := range map[string][]any{"some of it": {submit(py.suite)}, "all of it": nil} {
+	for name, rest := range map[string][]any{"some of it": {submit(py.suite)}, "all of it": nil, "unverified": nil} {
 		t.Run(name, func(t *testing.T) {
 			p := open(t)
 			typed := harness.Step{Text: claim, WaitFor: filepath.Join(p.Home, "typed")}
@@ -292,7 +293,7 @@ func TestEditsVerifiedAcceptsNoPartOfADraftInConflict(t *testing.T) {
 			if rest != nil {
 				steps = append([]any{py.fix(), py.write("zero", "add(0, 0)", 0), typed}, rest...)
 			}
-			run := p.Start(p.Command(append([]string{"run", "Make double double"}, p.flags(steps, "--edits", "verified")...)...))
+			run := p.Start(p.Command(append([]string{"run", "Make double double"}, p.flags(steps, "--edits", "verified", fmt.Sprint("--no-verify=", name == "unverified"))...)...))
 			testenv.Wait(t, "the draft", func() bool { return strings.Contains(p.Run("diff").Stdout, "+    return n * 2") })
 			p.Write(map[string]string{py.source: strings.Replace(p.Read(py.source), "n + 1", "n + 5", 1)})
 			testenv.Write(t, p.Home, map[string]string{"typed": ""})
