@@ -8,7 +8,6 @@ import (
 
 	"emend/agent/session"
 	"emend/agent/verify"
-	"emend/workspace"
 	"emend/workspace/text"
 )
 
@@ -173,51 +172,4 @@ func (t *Turn) concludeVerification(ctx context.Context, v verify.Verdict, err e
 		return err
 	}
 	return t.settleVerified(ctx)
-}
-
-// settleVerified applies --edits verified after a turn with no failure: the draft is accepted, or it says why not.
-func (t *Turn) settleVerified(ctx context.Context) error {
-	if t.Setup.Edits != "verified" || t.verdict == nil && t.planning() {
-		return nil
-	}
-	hunks, err := t.View.Hunks()
-	if err != nil {
-		return err
-	}
-	conflict := slices.IndexFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StateConflict })
-	switch {
-	case conflict >= 0:
-		t.leaveForReview("part of it is in conflict with your own edit to " + hunks[conflict].Path)
-	case t.verdict != nil && t.verdict.Fresh():
-		return t.acceptVerified(ctx)
-	case slices.ContainsFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StatePending }):
-		t.leaveForReview("no check ran on it in this turn; name one with --check")
-	}
-	return nil
-}
-
-// leaveForReview ends the turn with a denial, since a script must not go on as if the change were in its files.
-func (t *Turn) leaveForReview(why string) {
-	op := operation{Call: session.Call{Tool: "accept", Title: "accept the draft"}}
-	_ = t.deny(op, &denial{reason: "it is left for your review, because " + why, unattended: true})
-}
-
-// acceptVerified accepts the draft, unless the view has moved on since its checks ran, or the draft weakens them.
-func (t *Turn) acceptVerified(ctx context.Context) error {
-	hunks, err := t.pending()
-	if err != nil || len(hunks) == 0 {
-		return err
-	}
-	hash, err := t.View.Hash(ctx)
-	if err != nil {
-		return err
-	}
-	if t.verdict.Stale = hash != t.verdict.ViewHash; t.verdict.Stale {
-		return nil
-	}
-	if why := t.verdict.NeedsReview(); why != "" {
-		t.leaveForReview(why)
-		return nil
-	}
-	return t.accept(ctx, selection(hunks), session.ByPolicy)
 }
