@@ -86,7 +86,6 @@ func TestVSCode(t *testing.T) {
 		w.crash()
 		w.see(vscodeText("panel .model", "script"))
 		w.do("open", "poem.dat")
-		w.see(vscodeEditorFocused)
 		w.press("Control+Alt+e")
 		w.see(vscodePrompt + ":focus")
 		w.do("type", "Shout in @poem.d")
@@ -201,7 +200,6 @@ func TestVSCode(t *testing.T) {
 		w.see("panel .end[data-status=cancelled]")
 
 		w.do("open", "poem.dat")
-		w.see(vscodeText(".tab.active", "poem.dat"), vscodeText(".view-line", "five"))
 		w.caret(6)
 		w.press("Shift+Home", "Control+Alt+e")
 		w.see(vscodeButton("Remove poem.dat:6"))
@@ -295,7 +293,6 @@ func TestVSCode(t *testing.T) {
 		vscodeInstall(p, harness.Edit("second.dat", "c", "C"), "Done", vscodeChecks("big", "grep -q C second.dat"))
 		w.do("load", "workspace", filepath.Join(p.Dir, "two.code-workspace"))
 		w.do("open", "second.dat")
-		w.see(vscodeText(".tab.active", "second.dat"))
 		w.do("command", "Emend: Task on This File")
 		w.see(vscodeText("panel .card .exact", "b é"))
 		w.click(vscodeButton("Trust This Folder"), vscodeText("panel .model", "script"))

@@ -34,9 +34,13 @@ page.on("request", (request) => requested.push(request.url()));
 await load("folder", folder);
 
 /** Opens a folder or a workspace file, and waits until the extension is active. */
-async function load(kind, path) {
-  await page.goto(`${await listening}?${kind}=${encodeURIComponent(path)}`);
-  await page.locator(".statusbar-item", { hasText: "Emend" }).waitFor();
+function load(kind, path) {
+  return persist(async (briefly) => {
+    await page.goto(`${await listening}?${kind}=${encodeURIComponent(path)}`);
+    await page.locator(".statusbar-item", { hasText: "Emend" }).waitFor();
+    // On a busy machine, the first load of a workspace file sometimes finds no folders in it.
+    if (kind === "workspace") await find(".explorer-item").first().waitFor(briefly);
+  });
 }
 
 /** A selector that starts with "panel " looks inside Emend's panel. */
@@ -89,7 +93,11 @@ const calls = {
   type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),
   command: (title) => quickOpen(`>${title}`, title),
-  open: (name) => quickOpen(name, name),
+  /** A file's tab comes before its editor, which is what commands act on. */
+  async open(name) {
+    await quickOpen(name, name);
+    await find(`.editor-instance .monaco-editor.focused[data-uri$="/${name}"]`).waitFor();
+  },
   load,
   requested: () => requested.join("\n"),
   /** Drags the sidebar's edge. */
