@@ -2,6 +2,7 @@ package stress_test
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ func BenchmarkScale(b *testing.B) {
 			tree[fmt.Sprintf("d%d/e%d/f%d.txt", i/1000, i/50, i)] = strings.Repeat("an ordinary line of text\n", 20) + fmt.Sprintf("file %d.\n", i)
 		}
 		p := harness.New(b, tree)
+		_ = exec.Command("sync").Run() // or the first runs' flushes wait for the whole new tree
 		turn := func(steps ...any) []string {
 			return []string{"run", "--no-verify", "--script", p.Script(append(steps, "Done.")...), "do it"}
 		}
