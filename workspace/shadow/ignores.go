@@ -58,7 +58,7 @@ func (s *Shadow) uncovered(deviations []deviation) (refused []string) {
 	}
 	consider := func(rel string, stamp scan.Stamp) {
 		r := s.Records[rel]
-		written := r == nil && !s.Large[rel] || r != nil && r.Output && identity(r.Placed) != identity(stamp)
+		written := r == nil && !s.Large[rel] || r != nil && r.outputReplaced(stamp)
 		if written && !joining[rel] && s.rules.ignored(rel, false) && !ignored(rel, false) {
 			refused = append(refused, rel+why)
 		}

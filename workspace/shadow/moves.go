@@ -49,6 +49,11 @@ func identity(s scan.Stamp) scan.Stamp {
 	return scan.Stamp{Inode: s.Inode, Size: s.Size, Modified: s.Modified}
 }
 
+// outputReplaced reports whether r is build output, in whose place a command has since left another file.
+func (r *record) outputReplaced(now scan.Stamp) bool {
+	return r.Output && identity(r.Placed) != identity(now)
+}
+
 // withMoved marks the project's files under their new names, and adds those that went to an ignored path or among
 // build output. Accepting the deletion alone would lose them.
 func (s *Shadow) withMoved(deviations []deviation) []deviation {
@@ -70,17 +75,11 @@ func (s *Shadow) withMoved(deviations []deviation) []deviation {
 	}
 	consider := func(rel string, stamp scan.Stamp) {
 		r := s.Records[rel]
-		if (r == nil || r.Output && identity(r.Placed) != identity(stamp)) && found(stamp) {
+		if (r == nil || r.outputReplaced(stamp)) && found(stamp) {
 			deviations = append(deviations, deviation{rel: rel, now: &scan.Node{Stamp: stamp}, moved: true})
 		}
 	}
-	s.Copy.Each("", func(rel string, n *scan.Node) {
-		if !n.Mode.IsDir() {
-			consider(rel, n.Stamp)
-		} else if !n.Entered && len(gone) > 0 && path.Base(rel) != gitFolder && isSmall(s.copy(rel)) {
-			s.eachFileIn(rel, consider)
-		}
-	})
+	s.eachFile(func(dir string) bool { return len(gone) > 0 && path.Base(dir) != gitFolder }, consider)
 	return deviations
 }
 
@@ -112,11 +111,16 @@ func (s *Shadow) followEdited(changes []Change) {
 	}
 	// A build's copy of a source file is no move.
 	generated := slices.Concat(plainBuildFolders, buildFolders, dependencyFolders, []string{gitFolder})
+	s.eachFile(func(dir string) bool { return !matchesAny(generated, dir) }, consider)
+}
+
+// eachFile visits the shadow's scanned files, and those in the small, unscanned folders that enter picks.
+func (s *Shadow) eachFile(enter func(dir string) bool, visit func(rel string, stamp scan.Stamp)) {
 	s.Copy.Each("", func(rel string, n *scan.Node) {
 		if !n.Mode.IsDir() {
-			consider(rel, n.Stamp)
-		} else if !n.Entered && !matchesAny(generated, rel) && isSmall(s.copy(rel)) {
-			s.eachFileIn(rel, consider)
+			visit(rel, n.Stamp)
+		} else if !n.Entered && enter(rel) && isSmall(s.copy(rel)) {
+			s.eachFileIn(rel, visit)
 		}
 	})
 }
