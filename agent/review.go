@@ -123,7 +123,11 @@ func (t *Turn) acceptFirst(ctx context.Context, op operation) (asked bool, err e
 // pending returns the hunks that are part of the view and not yet accepted.
 func (t *Turn) pending() ([]workspace.Hunk, error) {
 	hunks, err := t.View.Hunks()
-	return slices.DeleteFunc(slices.Clone(hunks), func(h workspace.Hunk) bool { return h.State != workspace.StatePending }), err
+	return onlyPending(hunks), err
+}
+
+func onlyPending(hunks []workspace.Hunk) []workspace.Hunk {
+	return slices.DeleteFunc(slices.Clone(hunks), func(h workspace.Hunk) bool { return h.State != workspace.StatePending })
 }
 
 func selection(hunks []workspace.Hunk) workspace.Selection {
@@ -158,12 +162,14 @@ func (t *Turn) settleVerified(ctx context.Context) error {
 		return err
 	}
 	conflict := slices.IndexFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StateConflict })
+	pending := onlyPending(hunks)
 	switch {
 	case conflict >= 0:
 		t.leaveForReview("part of it is in conflict with your own edit to " + hunks[conflict].Path)
+	case len(pending) == 0:
 	case t.verdict != nil && t.verdict.Fresh():
-		return t.acceptVerified(ctx)
-	case slices.ContainsFunc(hunks, func(h workspace.Hunk) bool { return h.State == workspace.StatePending }):
+		return t.acceptVerified(ctx, pending)
+	default:
 		t.leaveForReview("no check ran on it in this turn; name one with --check")
 	}
 	return nil
@@ -176,11 +182,7 @@ func (t *Turn) leaveForReview(why string) {
 }
 
 // acceptVerified accepts the draft, unless the view has moved on since its checks ran, or the draft weakens them.
-func (t *Turn) acceptVerified(ctx context.Context) error {
-	hunks, err := t.pending()
-	if err != nil || len(hunks) == 0 {
-		return err
-	}
+func (t *Turn) acceptVerified(ctx context.Context, hunks []workspace.Hunk) error {
 	hash, err := t.View.Hash(ctx)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"emend/agent/verify/internal/kind"
 	"emend/agent/verify/internal/output"
@@ -47,7 +48,9 @@ func stopOf(t tree, f output.Failure) stop {
 // hidden looks behind failures that are there, by name and in the same words, with and without the change. It returns
 // why a new failure may lie behind one. Otherwise, unrun is whether they keep some assertions from running even so.
 func (c change) hidden(r *run, old []output.Failure) (why string, unrun bool) {
-	used := c.reach(r.report.Failures).usedBy
+	// Following names reads whole folders, which a linter's failures never need.
+	names := sync.OnceValue(func() reach { return c.reach(r.report.Failures) })
+	used := func(source string) string { return names().usedBy(source) }
 	for _, f := range r.report.Failures {
 		name := text.Clip(f.Name, 120)
 		for _, rel := range c.unloaded(f, r.Directory) {
