@@ -77,7 +77,8 @@ var programs = []struct {
 	{tidies, pattern(`^(rm|rimraf|del|del-cli|cp|mv|ln|touch|shx)( |$)`)},
 	{unfit, pattern(`^(sudo|ssh|scp|kubectl|helm|terraform|twine|goreleaser|semantic-release|release-it|np|gh|gh-pages|vercel|netlify|firebase|flyctl|heroku|aws|gcloud|nodemon|watchexec|ptw|pytest-watch|entr|apt|apt-get|brew|pre-commit|codecov|coveralls|aud)( |$)|^npm@.* audit( |$)|^yarn$|^bundle$|^\S+( [a-z]+)? (deploy|publish)( |$)` +
 		`|^(npm|pnpm|yarn|bun|pip3?|uv|uv pip|poetry|pipenv|pdm|pipx|gem|bundle|composer|cargo|go|go mod|dotnet|dotnet nuget|meson|playwright|cypress|changeset|lerna|git|docker|wrangler|serverless|cdk|rustup)( -\S+)* (i|ci|install|bootstrap|add|get|sync|tidy|update|upgrade|require|restore|publish|deploy|release|push|watch|fix|open|audit)( |$)` +
-		`|\s--?(watch|watchAll|fix|fix-only|write|apply|apply-unsafe|updateSnapshot|update|update-snapshots?|snapshot-update|test-update-snapshots|bless|autocorrect|autocorrect-all|auto-correct|ui|looponfail|continuous|install)(=true| |$)` +
+		`|\s--?(watch|watchAll|fix|fix-only|write|apply|apply-unsafe|updateSnapshot|update|update-snapshots?|snapshot-update|test-update-snapshots|bless|autocorrect|autocorrect-all|auto-correct|looponfail|continuous|install)(=true| |$)` +
+		`|^(vitest|playwright) (.* )?--ui( |$)|\s--ui(=true|$| -)` + // with a value, it names Mocha's style of tests
 		`|^(tsc|vue-tsc|mocha|vitest|ava|rollup|webpack|babel|gofmt|goimports|prettier) (.* )?-w( |$)|^(jest|vitest|ava|bun test) (.* )?(-u|watch|dev)( |$)|^rubocop (.* )?-[aA]( |$)|^(react-scripts|craco|ng) test$` +
 		`|^(black|isort|ruff format|cargo fmt|go fmt|dotnet format|deno fmt|phpcbf|pint|php-cs-fixer fix)( [^-]\S*)*$|^(mvnw?|gradlew?) (.* )?\S*(install|deploy|publish|release:|spotless:?[aA]pply)`)},
 	{tests | browser, pattern(`^(playwright test|cypress run|karma|wdio|testcafe|nightwatch|web-test-runner|wtr|ng test)( |$)|^vitest .*--browser`)},

@@ -162,6 +162,8 @@ func TestNode(t *testing.T) {
 		"bun with no script":            one(``, "bun test", "bun.lock", "a.test.ts"),
 		"two locks":                     one(`"test": "vitest"`, "npm test -- --run", "yarn.lock", "bun.lock"),
 		"watch and fix":                 one(`"test": "jest --watchAll", "lint": "npm run l", "l": "eslint --fix .", "typecheck": "tsc -w"`, ""),
+		"Mocha's style of tests":        one(`"test": "mocha --bail --ui qunit test/"`, "npm test"),
+		"a window for the tests":        one(`"test": "vitest --ui src"`, ""),
 		"watch off":                     one(`"test": "react-scripts test --watchAll=false"`, "npm test"),
 		"watch by default":              one(`"test": "react-scripts test"`, "npm run test -- --watchAll=false"),
 		"placeholder":                   one(`"test": "echo \"Error: no test specified\" && exit 1"`, ""),
@@ -472,7 +474,7 @@ func TestClassify(t *testing.T) {
 			"npm run test:unit -- x", "make -j4 -C a check", "cmake --build build && ctest", "ruff check && pytest", "python manage.py test", "node --test", "sh -c 'cargo test'", "vendor/bin/phpunit", "mvn -q test", "node a.test.js"},
 		suite.Static: {"go vet ./...", "npx tsc --noEmit", "npm run lint", "npm run test:types", "python -m mypy .", "cargo clippy", "black --check .", "node --check a.js", "make lint", "pnpm exec eslint test"},
 		suite.Build:  {"go build ./...", "make", "npm run build", "cargo test --no-run", "tsc", "mvn package -DskipTests"},
-		"": {"ls", "cat test.sh", "grep pytest a", "npm install && npm test", "pip install pytest", "jest -u", "vitest --watch", "eslint --fix .", "black .", "make deploy", "npm run test:watch", "mvn install", "go test -update .",
+		"": {"ls", "cat test.sh", "grep pytest a", "npm install && npm test", "pip install pytest", "jest -u", "vitest --watch", "npm test -- --ui", "eslint --fix .", "black .", "make deploy", "npm run test:watch", "mvn install", "go test -update .",
 			"python a.py", "python -c 'import test'", "ruff check && ./run", "sed -i s/a/b/ a && pytest", "cat > a_test.go <<E\nE\ngo test", "git stash && pytest", "pytest --version", "if (", ""},
 	} {
 		for _, command := range commands {
