@@ -56,18 +56,36 @@ func (w *vscodeWindow) review(name, drafted string) {
 	w.see(vscodeInDraft, vscodeDrafted(drafted))
 }
 
+// vscodeSlowFormatter is an extension that changes slow.dat as it is saved, and then uses up the time that listeners share.
+var vscodeSlowFormatter = map[string]string{
+	"package.json": `{"name": "formatter", "publisher": "test", "version": "1.0.0", "engines": {"vscode": "^1.100.0"}, "main": "main.js", "activationEvents": ["*"]}`,
+	"main.js": `const { workspace, window, TextEdit, Position } = require("vscode");
+exports.activate = () => {
+  const mine = (document) => document.fileName.endsWith("slow.dat");
+  const onSave = (edits) => workspace.onWillSaveTextDocument((event) => mine(event.document) && event.waitUntil(edits()));
+  onSave(async () => [TextEdit.insert(new Position(0, 0), "formatted ")]);
+  onSave(() => new Promise((resolve) => setTimeout(resolve, 1600, [])));
+  workspace.onDidSaveTextDocument((document) => {
+    if (mine(document)) Object.assign(window.createStatusBarItem(), { text: "slow.dat was saved" }).show();
+  });
+};
+`,
+}
+
 // One window serves them all. It formats and trims on save, which no accept or undo may do.
 func TestVSCodeReview(t *testing.T) {
 	const (
 		loose  = "{\"a\":1,   \"b\":2}\n"
+		slow   = "\ufeffone \r\ntwo \r\nthree é\r\n"
 		spaced = "one \ntwo \nthree \nfour \nfive \nsix \nseven \neight \nnine \nten \n"
 	)
 	windows := "\ufeff" + strings.ReplaceAll(vscodePoem, "\n", "\r\n")
 	p := harness.New(t, map[string]string{
 		"poem.dat": "one\ntwo\nend\n", "loose.json": loose, "spaced.dat": spaced, "behind.dat": spaced, "shared.dat": "colour\n", "slips.dat": vscodePoem,
 		"first.dat": "first\n", "second.dat": "second\n", "third.dat": "third\n", "mine.dat": vscodePoem, "old.dat": "old\n", "undo.dat": "before\n", "turn.dat": vscodePoem,
-		"wide é.dat": windows,
+		"wide é.dat": windows, "slow.dat": slow,
 	})
+	testenv.Write(t, filepath.Join(p.Home, "extensions", "test.formatter-1.0.0"), vscodeSlowFormatter)
 	vscodeInstall(p, harness.Edit("turn.dat", "two", "ZWEI"), harness.Edit("turn.dat", "nine", "NEUN"), "Done.")
 	p.Setenv("EMEND_NO_VERIFY=true")
 	w := vscodeStart(t, p, map[string]any{
@@ -162,6 +180,20 @@ func TestVSCodeReview(t *testing.T) {
 		w.do("command", "Emend: Accept All")
 		w.disk("spaced.dat", strings.Replace(half, "nine", "9", 1))
 		w.disk("behind.dat", half)
+		settled()
+	})
+
+	w.part("saves the tested bytes past another extension's slow formatter", func(*testing.T) {
+		w.draft("shout", harness.Edit("slow.dat", "two", "2"))
+		w.do("open", "slow.dat")
+		w.see(vscodeLens("Review"))
+		w.do("open", "old.dat")
+		w.do("command", "Emend: Accept All")
+		w.see(vscodeStatus("slow.dat was saved"))
+		w.disk("slow.dat", strings.Replace(slow, "two", "2", 1))
+		w.do("open", "slow.dat")
+		w.see(vscodeText(".editor-instance .view-line", "three"))
+		w.gone(vscodeText(".editor-instance .view-line", "formatted"), vscodeDirty)
 		settled()
 	})
 

@@ -63,16 +63,15 @@ async function persist(attempt, reset) {
   }
 }
 
-/** Picks an entry of quick open, which has the commands after a ">". Entries arrive late, so it asks again. */
+/** Picks an entry of quick open, which has the commands after a ">". Entries arrive late, and a tab that opens closes the list, so it asks again. */
 async function quickOpen(typed, label) {
   const entry = find(".quick-input-list .monaco-list-row").filter({ has: page.getByText(label, { exact: true }) }).first();
   const ask = async (briefly) => {
     await page.keyboard.press("F1");
     await find(".quick-input-box input").fill(typed, briefly);
-    await entry.waitFor(briefly);
+    await entry.click(briefly);
   };
   await persist(ask, () => page.keyboard.press("Escape"));
-  await entry.click();
 }
 
 /** Takes a person's time over a hunk or a dialog. A decision that comes sooner counts as a slip. */

@@ -6,6 +6,8 @@ import { origin } from "./diff";
 
 /** The version of each document after an edit of ours that found it clean. */
 const untouched = new WeakMap<vscode.TextDocument, number>();
+/** The newest edit of ours to each document, which the save of an earlier one must not take back. */
+const lastEdit = new WeakMap<vscode.TextDocument, lsp.ApplyWorkspaceEditParams>();
 let saving: Promise<unknown> = Promise.resolve();
 
 /** Waits for the saves that are under way. */
@@ -19,29 +21,41 @@ function inActiveTab({ uri }: vscode.TextDocument): boolean {
   return shown?.toString() === uri.toString();
 }
 
-async function saveAsItIs(document: vscode.TextDocument): Promise<void> {
-  const text = document.getText();
-  if (inActiveTab(document)) await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
-  if (!document.isDirty || document.getText() !== text) return;
-  // That command takes no other file. The newest listener has the last word on a save, and takes back what the rest did.
-  const restore = vscode.workspace.onWillSaveTextDocument((event) => {
-    const typedIn = vscode.window.activeTextEditor?.document === document;
-    if (event.document !== document || typedIn || document.getText() === text) return;
-    event.waitUntil(Promise.resolve([vscode.TextEdit.replace(new vscode.Range(0, 0, document.lineCount, 0), text)]));
-  });
+/** Saves a file out of sight. Only the active one can be saved past the formatters, so their work is taken back. */
+async function saveBehind(document: vscode.TextDocument, text: string, overtaken: () => boolean): Promise<void> {
+  let typedIn = false;
+  const formatted = (): boolean => !typedIn && !overtaken() && document.getText() !== text;
+  const listeners = vscode.Disposable.from(
+    vscode.window.onDidChangeActiveTextEditor((editor) => (typedIn ||= editor?.document === document)),
+    vscode.workspace.onWillSaveTextDocument((event) => {
+      if (event.document !== document || !formatted()) return;
+      event.waitUntil(Promise.resolve([vscode.TextEdit.replace(new vscode.Range(0, 0, document.lineCount, 0), text)]));
+    }),
+  );
   try {
-    await document.save();
+    if (!(await document.save())) return;
+    // VS Code may run that listener before a formatter, and skips it after a slow one. The tab follows the disk.
+    const bytes = await vscode.workspace.encode(text, { encoding: document.encoding });
+    if (formatted()) await vscode.workspace.fs.writeFile(document.uri, bytes);
   } finally {
-    restore.dispose();
+    listeners.dispose();
   }
+}
+
+async function saveAsItIs(document: vscode.TextDocument): Promise<void> {
+  const [text, latest] = [document.getText(), lastEdit.get(document)];
+  if (inActiveTab(document)) await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
+  if (document.isDirty && document.getText() === text) await saveBehind(document, text, () => lastEdit.get(document) !== latest);
 }
 
 /** Makes the server's edit, and saves each file that holds no unsaved work of the user's. */
 export const applyAndSave: lsp.WorkspaceMiddleware["handleApplyEdit"] = async (params, next) => {
   const edits = (params.edit.documentChanges ?? []).filter((change) => lsp.TextDocumentEdit.is(change));
   const uris = edits.map((edit) => vscode.Uri.parse(edit.textDocument.uri).toString());
-  const clean = vscode.workspace.textDocuments
-    .filter((document) => uris.includes(document.uri.toString()) && (!document.isDirty || untouched.get(document) === document.version))
+  const documents = vscode.workspace.textDocuments.filter((document) => uris.includes(document.uri.toString()));
+  for (const document of documents) lastEdit.set(document, params);
+  const clean = documents
+    .filter((document) => !document.isDirty || untouched.get(document) === document.version)
     .map((document) => ({ document, edited: document.version + 1 }));
   const applying = Promise.resolve(next(params, new vscode.CancellationTokenSource().token));
   const save = async (): Promise<void> => {
