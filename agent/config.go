@@ -92,6 +92,9 @@ type Task struct {
 	Pasted        []model.Image
 	// FixCommand is a failing command that a turn of the kind "fix" must make pass.
 	FixCommand string
+	// Checks are those that the user named for this task, and not in a file, so that a retry runs them too.
+	Checks   []string
+	ChecksIn workdir.Dir
 	// Testing has a turn of that kind write tests for the hunks that are attached.
 	Testing bool
 	// Finding has it fix what a review found.

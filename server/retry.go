@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
 
 	"emend/agent"
 	"emend/agent/event"
 	"emend/agent/session"
+	"emend/server/config"
+	"emend/workspace/workdir"
 )
 
 // retry starts a turn that goes on with what the session's last one left undone.
@@ -42,4 +47,28 @@ func (t *Turns) retry(ctx context.Context, asked Task) (Turn, error) {
 		task.Provider, task.Model, task.Reasoning = last.Provider, last.Model, cmp.Or(task.Reasoning, last.Reasoning)
 	}
 	return t.begin(ctx, last.Kind, task, work)
+}
+
+// savedChecks reports whether the checks come from a file. Those are meant for the root, and are read again for a retry.
+func savedChecks(settings config.Settings) bool { return filepath.IsAbs(settings.Source("check")) }
+
+// nameChecks adds this run's own checks to those that an earlier try at the work had. None is ever dropped, or a retry
+// could pass what the user's check fails.
+func nameChecks(work *agent.Task, settings config.Settings, here workdir.Dir) error {
+	if savedChecks(settings) {
+		return nil
+	}
+	if len(work.Checks) == 0 {
+		work.Checks, work.ChecksIn = slices.Clone(settings.Check), here
+	}
+	for _, command := range settings.Check {
+		if slices.Contains(work.Checks, command) {
+			continue
+		}
+		if here != work.ChecksIn {
+			return fmt.Errorf("this task's checks run in %s; to add one, retry from there", cmp.Or(string(work.ChecksIn), "the workspace's root"))
+		}
+		work.Checks = append(work.Checks, command)
+	}
+	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -57,9 +56,18 @@ func (t *Turns) begin(ctx context.Context, kind event.TurnKind, task Task, work 
 			return Turn{}, err
 		}
 	}
+	if err := nameChecks(&work, settings, scope.Here); err != nil {
+		return Turn{}, err
+	}
+	if len(work.Checks) > 0 {
+		settings.Check = work.Checks
+	}
 	c, err := t.configure(w, settings, kind, scope)
 	if err != nil {
 		return Turn{}, err
+	}
+	if len(work.Checks) > 0 {
+		c.ChecksIn = work.ChecksIn
 	}
 	if c.Setup.Picked, err = t.service.Models.picked(w.log(task.Session), kind, task.Choice); err != nil {
 		return Turn{}, err
@@ -207,7 +215,7 @@ func (t *Turns) configure(w *openWorkspace, settings config.Settings, kind event
 	}
 	c.Scope, c.Setup.Directory, c.Setup.Kind, c.Setup.Holder = scope, string(scope.Here), kind, t.service.holder()
 	c.NoQuestions = t.service.options.User == Absent || t.service.options.User == Presumed && c.Policy.AllowAll
-	if !filepath.IsAbs(settings.Source("check")) { // a saved one is meant for the root
+	if !savedChecks(settings) {
 		c.ChecksIn = scope.Here
 	}
 	if kind == event.KindVerify {

@@ -15,7 +15,7 @@ func retryCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:         "retry",
 		Short:       "Go on with a turn that failed or was cut short",
-		Long:        "Go on from where the session's last turn stopped. No call runs twice. Flags such as --check are not remembered, so pass them again.",
+		Long:        "Go on from where the session's last turn stopped. No call runs twice. Its --check commands still have to pass. Other flags, such as --edits, are not remembered.",
 		Example:     "  emend retry\n  emend retry --provider openai",
 		Annotations: turnCommand(),
 		RunE: a.withTurn(func(ctx context.Context, s *server.Service, _ []string) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"emend/agent/event"
 	"emend/test/fakeprovider"
 	"emend/test/harness"
+	"emend/test/testenv"
 )
 
 // outage asks for a longer wait than Emend grants, and so ends a request as minutes of overload do.
@@ -67,6 +69,33 @@ func TestATurnThatTheProviderEndsIsVerifiedAndRetried(t *testing.T) {
 	same(t, "the files", fmt.Sprint(ended(p).Files), "[shop.py]")
 	same(t, "the tasks sent", strings.Count(conversation(fake.Requests()[3]), "fix the total"), 1)
 	same(t, "the triage calls", len(fake.SideRequests()), 1)
+}
+
+func TestARetryKeepsTheChecksThatTheUserNamed(t *testing.T) {
+	t.Parallel()
+	p, fake := shop(t, "anthropic", fixTotal, outage, outage, saying("Fixed."))
+	p.Write(map[string]string{"docs/here.txt": "text\n"})
+	testenv.Git(t, p.Dir, "init", "-q")
+	p.Setenv("EMEND_NO_VERIFY=true")
+	const first, second, added = "test -f here.txt", "test -s here.txt", "grep -q discount ../shop.py"
+	inDocs := func(args ...string) harness.Result {
+		cmd := p.Command(args...)
+		cmd.Dir = filepath.Join(cmd.Dir, "docs")
+		return p.Start(cmd).Wait()
+	}
+	inDocs("run", "--check", first, "--check", second, "fix the total").Want(1, "emend retry")
+	p.Run("retry", "--check", added).Want(1, "checks run in docs")
+	inDocs("retry", "--check", second, "--check", added).Want(1, "emend retry")
+	same(t, "the requests", len(fake.Requests()), 3)
+
+	p.Run("retry", "--edits", "verified").Want(4, "Verification failed")
+	verdicts := harness.Of(p.Events(), event.Verdict)
+	var ran []string
+	for _, c := range verdicts[len(verdicts)-1].Verdict.Checks {
+		ran = append(ran, fmt.Sprint(c.Command, ": ", c.Outcome))
+	}
+	same(t, "the checks", strings.Join(ran, ", "), first+": passed, "+second+": passed, "+added+": failed")
+	holds(t, "the user's file", p.Read("shop.py"), "price + count")
 }
 
 func TestAPartThatWasAppliedIsStillTheChangeOnARetry(t *testing.T) {
