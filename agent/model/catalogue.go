@@ -20,6 +20,8 @@ type Info struct {
 	MaxOutput int    `json:"maxOutput"`
 	// Levels are the reasoning levels that the model takes, or nil when only its service can tell.
 	Levels []string `json:"levels,omitempty"`
+	// NoReasoning marks a model that does not reason, and refuses to be asked for it.
+	NoReasoning bool `json:"noReasoning,omitempty"`
 	// Advised is the level that its vendor advises for coding, where that is below the service's default.
 	Advised string `json:"advised,omitempty"`
 	// Budgets turns a level into thinking tokens, for the older models that take no level.
@@ -150,7 +152,7 @@ func (i Info) Quickest() string {
 	switch {
 	case len(i.Levels) > 0:
 		return i.Levels[0]
-	case i.Known:
+	case i.Known && !i.NoReasoning:
 		return "low"
 	}
 	return ""

@@ -65,6 +65,11 @@ func TestCost(t *testing.T) {
 		{"anthropic", "claude-sonnet-5-5", Usage{Input: 1e6, CacheRead: 5e5, CacheWrite: 2e5, Output: 1e5, Reasoning: 5e4}, 0.6 + 0.05 + 0.5 + 1},
 		{"anthropic", "claude-haiku-5-5", Usage{Input: 100000}, 0.01},
 		{"anthropic", "claude-haiku-5-5", Usage{Input: 200000}, 0.1},
+		{"anthropic", "claude-mythos-5-2", Usage{Input: 2e6, CacheRead: 1e6, Output: 1e6}, 8 + 0.2 + 40},
+		{"anthropic", "claude-mythos-5-1", Usage{Input: 2e6, CacheRead: 1e6, Output: 1e6}, 10 + 0.25 + 50},
+		{"openai", "gpt-5.5-2026-04-23", Usage{Input: 1e6, Output: 1e5}, 10 + 4.5},
+		{"openai", "gpt-5.4", Usage{Input: 2e5, Output: 1e5}, 0.5 + 1.5},
+		{"openai", "gpt-5.1", Usage{Input: 2e5, CacheRead: 1e5, Output: 1e5}, 0.125 + 0.0125 + 1},
 		{"compatible", "local", Usage{Input: 1e6, CacheRead: 5e5, Output: 1e6}, 3},
 		{"openai", "gpt-6-sol", Usage{Input: 1e6}, 0},
 	} {

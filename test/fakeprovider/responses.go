@@ -26,6 +26,9 @@ func (o responses) read(x *exchange) {
 	x.refuseIf(x.Reasoning == "none" && alwaysReasons || x.Reasoning == "minimal" && strings.HasPrefix(x.Model, "gpt-6"),
 		"Unsupported value: '%s' is not supported with the '%s' model.", x.Reasoning, x.Model)
 	x.refuseIf(o.includesReasoning(x) && strings.HasPrefix(x.Model, "gpt-4"), "Encrypted content is not supported with this model.")
+	x.refuseIf(x.Reasoning != "" && strings.HasPrefix(x.Model, "gpt-4"), "Unsupported parameter: 'reasoning.effort' is not supported with this model.")
+	x.refuseIf(strings.HasSuffix(x.Model, "-pro") && slices.Contains([]string{"none", "minimal", "low"}, x.Reasoning) || x.Model == "gpt-5.1" && x.Reasoning == "xhigh",
+		"Unsupported value: '%s' is not supported with the '%s' model.", x.Reasoning, x.Model)
 	for _, t := range b.list("tools") {
 		x.refuseIf(!t.has("strict"), "tools.strict was left out, which makes optional properties required")
 		x.tool(t.text("name"), openAIName, t.object("parameters"), schemaRules{strict: t["strict"] == true})

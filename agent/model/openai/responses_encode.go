@@ -2,7 +2,6 @@ package openai
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/responses"
@@ -24,12 +23,12 @@ func responseParams(x *wire.Exchange) responses.ResponseNewParams {
 	req := x.Request
 	p := responses.ResponseNewParams{Model: x.Model.ID, Store: param.NewOpt(false)}
 	p.Reasoning.Effort = shared.ReasoningEffort(req.Reasoning)
-	if x.Wants("reasoning summaries", "reasoning.summary", "reasoning summaries") {
+	reasons := !x.Model.NoReasoning || x.Route == model.Azure // a deployment's name says nothing of its model
+	if reasons && x.Wants("reasoning summaries", "reasoning.summary", "reasoning summaries") {
 		p.Reasoning.Summary = shared.ReasoningSummaryAuto
 	}
-	// OpenAI's own service sends it unasked. Azure does not, and may stand behind any gateway. GPT-4 refuses to be
-	// asked, but on Azure a deployment's name says nothing of its model.
-	if (x.Route == model.Azure || !strings.HasPrefix(x.Model.ID, "gpt-4")) && x.Wants("encrypted reasoning", wire.NoEncryption, "'include", `"include`) {
+	// OpenAI's own service sends it unasked. Azure does not, and may stand behind any gateway.
+	if reasons && x.Wants("encrypted reasoning", wire.NoEncryption, "'include", `"include`) {
 		p.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
 	}
 	if req.Conversation != "" {

@@ -223,6 +223,9 @@ func TestEveryCataloguedLevelIsAccepted(t *testing.T) {
 			t.Run(name+"/"+info.ID, func(tt *testing.T) {
 				t := start(tt, name, info.ID)
 				for _, level := range append([]string{"", "low", info.Quickest()}, info.Levels...) {
+					if level == "low" && (info.NoReasoning || model.CheckReasoning(name, info.ID, level) != nil) {
+						continue
+					}
 					t.req.Reasoning = level
 					t.step(fake.Reply{Thinking: "so", Calls: read("a.go")})
 					if budget, ok := info.Budgets[level]; ok {

@@ -315,3 +315,15 @@ func TestThinkingThatOnlyTheTotalCountsIsOutput(tt *testing.T) {
 		equal(t, "usage", reply.Usage, model.Usage{Input: 32, Output: 103, Reasoning: 94})
 	}
 }
+
+func TestEachOpenAIModelTakesItsQuickestRequestAtOnce(tt *testing.T) {
+	t := start(tt, "openai", "")
+	for _, m := range append(model.Catalogue("openai"), model.Lookup("openai", "gpt-4o-2024-11-20")) {
+		t.use("openai", m.ID)
+		t.req.Reasoning = m.Quickest()
+		if _, err := t.try(answer); err != nil || len(t.retries) > 0 {
+			t.Errorf("%s: %v, after %v", m.ID, err, t.retries)
+		}
+		equal(t, m.ID+" is asked for its reasoning", strings.Contains(string(t.last().Body), "reasoning"), !strings.HasPrefix(m.ID, "gpt-4"))
+	}
+}
