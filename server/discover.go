@@ -26,6 +26,8 @@ type ModelOption struct {
 	Price   *model.Price `json:"price,omitempty"`
 	// Ready means that the provider has a key, or needs none.
 	Ready bool `json:"ready"`
+
+	maxOutput int
 }
 
 // ServedWindow is the window to save when the model is chosen, or 0 if the catalogue or a guess does as well.
@@ -67,7 +69,7 @@ func modelOptions(settings config.Settings, name string, ready bool, models []pr
 	for _, m := range models {
 		options = append(options, ModelOption{
 			Provider: name, Model: m.ID, Levels: append([]string{}, m.Levels...), Window: m.Window, Guessed: !m.Sized,
-			Price: model.PriceOf(name, m.ID, settings.Prices), Ready: ready,
+			Price: model.PriceOf(name, m.ID, settings.Prices), Ready: ready, maxOutput: m.MaxOutput,
 		})
 	}
 	return options

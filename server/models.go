@@ -26,6 +26,7 @@ type Models struct {
 	warned     sync.Map // what has been said of withheld settings
 	discovered sync.Map // of []provider.Listed, by provider
 	served     sync.Map // of served, by provider and address
+	listing    sync.Mutex
 }
 
 // A Choice is what a session remembers from turn to turn. A Reasoning of "default" asks for the model's own level.
@@ -230,6 +231,9 @@ func (m *Models) engine(settings config.Settings, key string) (agent.Engine, err
 		opened, err := provider.Open(c)
 		if err != nil {
 			return agent.Engine{}, err
+		}
+		if settings.Provider == "anthropic" && settings.Route == model.Direct && !info.Known { // only Claude must be given a limit
+			opened = &uncatalogued{opened, m, Account{Provider: settings.Provider, BaseURL: settings.BaseURL}, info.ID}
 		}
 		one, _ = m.open.LoadOrStore(c, opened)
 	}

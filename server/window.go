@@ -35,7 +35,27 @@ func (m *Models) window(settings config.Settings) int {
 	return info.Window
 }
 
+// An uncatalogued model takes its limit on a reply from the service's list. That is not asked for before a request,
+// since opening a model sends nothing.
+type uncatalogued struct {
+	model.Model
+	models  *Models
+	account Account
+	id      string
+}
+
+func (u *uncatalogued) Stream(ctx context.Context, req model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+	for _, one := range u.models.recentList(u.account) {
+		if one.Model == u.id {
+			req.MaxOutput = one.maxOutput
+		}
+	}
+	return u.Model.Stream(ctx, req, onDelta)
+}
+
 func (m *Models) recentList(a Account) []ModelOption {
+	m.listing.Lock() // the guard and the agent ask at once
+	defer m.listing.Unlock()
 	key := a.Provider + " " + a.BaseURL
 	stored, _ := m.served.Load(key)
 	if last, _ := stored.(served); time.Since(last.at) < windowLife {

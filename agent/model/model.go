@@ -104,6 +104,8 @@ type Request struct {
 	Reasoning string // a level, or "" for the model's default
 	// Conversation identifies an append-only history, for prompt caches. It is empty for a one-off request.
 	Conversation string
+	// MaxOutput, if set, is the service's own limit on a reply, in place of the catalogue's guess.
+	MaxOutput int `json:",omitempty"`
 	// Delegated marks a subagent's request, whose first message is its task.
 	Delegated bool `json:",omitempty"`
 	// Attempt numbers the histories that go on side by side from one Conversation, in a race.

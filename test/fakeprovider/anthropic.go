@@ -24,10 +24,7 @@ func (a anthropic) read(x *exchange) {
 	}
 	x.allowOnly(b, "the request", allowed...)
 	x.refuseIf(x.Model == "" || b["stream"] != true, "model and stream: Field required")
-	most := 128000
-	if strings.Contains(x.Model, "-4-5") {
-		most = 64000
-	}
+	most := x.maxTokens(x.Model)
 	x.refuseIf(b.number("max_tokens") < 1, "max_tokens: Field required")
 	x.refuseIf(b.number("max_tokens") > most, "max_tokens: %d > %d, which is the maximum allowed number of output tokens for %s", b.number("max_tokens"), most, x.Model)
 	x.refuseIf(b.has("tools") && b["tools"] == nil, "tools: Input should be a valid list")

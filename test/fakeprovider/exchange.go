@@ -22,6 +22,7 @@ type exchange struct {
 	body    object
 	account string
 	serial  int
+	models  []Model
 
 	status int // of the first refusal
 	reason string

@@ -159,7 +159,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) answer(api wire, x *exchange) Reply {
 	s.serial++
-	x.account, x.serial, x.cached = s.account, s.serial, s.cached
+	x.account, x.serial, x.cached, x.models = s.account, s.serial, s.cached, s.models
 	x.refuseIf(json.Unmarshal(x.Body, &x.body) != nil, "the body is not a JSON object")
 	api.read(x)
 	queue := &s.steps

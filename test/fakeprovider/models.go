@@ -14,6 +14,8 @@ type Model struct {
 	ID     string
 	Window int      // which OpenAI's list leaves out
 	Levels []string // of effort, which only Anthropic's list has
+	// MaxOutput is the most that Anthropic takes as max_tokens. Zero means the usual limit.
+	MaxOutput int
 	// Embeds marks a model that cannot converse.
 	Embeds bool
 }
@@ -31,6 +33,7 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 	var api wire = chat{}
 	var body object
 	s.locked(func() {
+		x.models = s.models
 		switch {
 		case r.URL.Path == "/v1beta/models":
 			x.Provider, api, body = "gemini", gemini{}, x.listForGemini(s.models)
@@ -110,11 +113,21 @@ func (x *exchange) listForAnthropic(all []Model) object {
 			effort[level] = object{"supported": slices.Contains(m.Levels, level)}
 		}
 		entries = append(entries, object{"type": "model", "id": m.ID, "display_name": strings.ToUpper(m.ID), "created_at": "2026-01-01T00:00:00Z",
-			"lifecycle": "active", "max_input_tokens": m.Window, "max_tokens": 8192, "capabilities": object{"effort": effort}})
+			"lifecycle": "active", "max_input_tokens": m.Window, "max_tokens": x.maxTokens(m.ID), "capabilities": object{"effort": effort}})
 		body["first_id"], body["last_id"] = models[0].ID, m.ID
 	}
 	body["data"] = entries
 	return body
+}
+
+// maxTokens is a Claude model's limit on a reply, which its list states and its requests must keep to.
+func (x *exchange) maxTokens(id string) int {
+	if i := slices.IndexFunc(x.models, func(m Model) bool { return m.ID == id && m.MaxOutput > 0 }); i >= 0 {
+		return x.models[i].MaxOutput
+	} else if strings.Contains(id, "-4-5") {
+		return 64000
+	}
+	return 128000
 }
 
 func (x *exchange) listForOpenAI(models []Model) object {

@@ -198,5 +198,19 @@ func TestAWindowComesFromTheServiceOnlyWhenTheCatalogueLacksIt(t *testing.T) {
 	same(t, "an unlisted model", window("anthropic", "unlisted"), "200000 1")
 	same(t, "a known model", window("anthropic", "claude-opus-5"), "1000000 0")
 	p.Setenv("EMEND_CONTEXT_WINDOW=50000")
-	same(t, "the user's figure", window("anthropic", "next"), "50000 0")
+	same(t, "the user's figure", window("gemini", "next"), "50000 0")
+	same(t, "the user's figure, where the list has the limit on a reply", window("anthropic", "next"), "50000 1")
+}
+
+func TestAClaudeOutsideTheCatalogueGetsItsListedLimitOnAReply(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	fake := hosted(p, "anthropic")
+	fake.SetModels(fakeprovider.Model{ID: "claude-small", Window: 200000, MaxOutput: 8192}, fakeprovider.Model{ID: "claude-next", Window: 1000000, MaxOutput: 256000})
+	for id, most := range map[string]int{"claude-small": 8192, "claude-next": 256000, "claude-unlisted": 32000} {
+		fake.Add(saying("Done."))
+		p.Run("run", "--model", id, "talk").Want(0, "Done.")
+		requests := fake.Requests()
+		holds(t, id+"'s request", string(requests[len(requests)-1].Body), fmt.Sprintf(`"max_tokens":%d,`, most))
+	}
 }

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ func params(x *wire.Exchange, eager bool) (sdk.MessageNewParams, fingerprint) {
 	budget := x.Model.Budgets[req.Reasoning]
 	p := sdk.MessageNewParams{
 		Model:     sdk.Model(x.Model.ID),
-		MaxTokens: int64(x.Model.MaxOutput), // thinking counts, and a reply that is cut off is paid for in vain
+		MaxTokens: int64(cmp.Or(req.MaxOutput, x.Model.MaxOutput)), // thinking counts, and a reply that is cut off is paid for in vain
 	}
 	// Bedrock lacks it for some models, and a company can turn it off on Vertex AI.
 	if len(req.Answer) > 0 && x.Wants("structured output", "output_config.format", "structured_output", "structured output") {

@@ -122,6 +122,7 @@ type entry struct {
 
 	// Anthropic's.
 	MaxInputTokens int `json:"max_input_tokens"`
+	MaxTokens      any `json:"max_tokens"`
 	Lifecycle      any `json:"lifecycle"`
 	Capabilities   any `json:"capabilities"`
 
@@ -160,6 +161,9 @@ func (e entry) listed(provider string) Listed {
 	served, _ := field(e.Meta, "n_ctx").(float64) // n_ctx_train is the model's limit, which the server may be far below
 	if window := cmp.Or(e.InputTokenLimit, e.MaxInputTokens, int(served), e.MaxModelLen, e.ContextLength); window > 0 {
 		m.Window, m.Sized = window, true
+	}
+	if most, _ := e.MaxTokens.(float64); most >= 1 && provider == "anthropic" {
+		m.MaxOutput = int(most)
 	}
 	m.Levels = slices.DeleteFunc(model.Levels(), func(level string) bool {
 		return field(field(field(e.Capabilities, "effort"), level), "supported") != true
