@@ -37,9 +37,9 @@ func (m *Models) entrants(settings config.Settings, c agent.Config) (all []agent
 	for i := range n {
 		one := agent.Entrant{Engine: c.Model, Window: c.Setup.Window, MaxSteps: steps}
 		if names := settings.AttemptModels; len(names) > 0 {
-			own, id, err := settings.ForModel(names[i%len(names)])
+			own, err := withChosen(settings, names[i%len(names)])
 			if err == nil {
-				one.Engine, one.Window, err = m.other(own, id)
+				one.Engine, one.Window, err = m.sized(own)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("attempt %d cannot use %s: %w", i+1, names[i%len(names)], err)

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"fmt"
+
 	"emend/agent"
 	"emend/agent/attempt"
 	"emend/server/config"
@@ -12,12 +14,22 @@ func (m *Models) fallback(main config.Settings, from agent.Engine) *attempt.Fall
 		return nil
 	}
 	return &attempt.Fallback{Name: main.FallbackModel, From: from, Open: func() (agent.Engine, int, error) {
-		settings, id, err := main.ForFallback()
+		settings, err := withChosen(main, main.FallbackModel)
 		if err != nil {
 			return agent.Engine{}, 0, err
 		}
-		return m.other(settings, id)
+		return m.sized(settings)
 	}}
+}
+
+// checkFallbackPriced refuses at the start what would otherwise show only in an outage. It looks for no key.
+func checkFallbackPriced(main config.Settings) error {
+	if settings, err := withChosen(main, main.FallbackModel); err == nil && main.FallbackModel != "" {
+		if err := checkPriced(settings); err != nil {
+			return fmt.Errorf("the fallback model %s cannot be used: %w", main.FallbackModel, err)
+		}
+	}
+	return nil
 }
 
 // checkFallback says nothing where the user has named none. A turn finds out only when it needs that model.

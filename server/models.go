@@ -172,12 +172,26 @@ func (m *Models) engines(settings config.Settings) (main, side agent.Engine, err
 
 // other opens the model that a subagent's definition names, and gives its window. Only the model differs from the
 // settings, so a definition cannot choose a provider, an address or a key.
-func (m *Models) other(settings config.Settings, name string) (e agent.Engine, window int, err error) {
-	current := setup(settings).Model
-	if settings.Model, err = model.Named(settings.Provider, current, name); err != nil {
-		return e, 0, err
+func (m *Models) other(settings config.Settings, name string) (agent.Engine, int, error) {
+	id, err := model.Named(settings.Provider, setup(settings).Model, name)
+	if err != nil {
+		return agent.Engine{}, 0, err
 	}
-	if info := model.Lookup(settings.Provider, settings.Model); info.ID != current {
+	return m.sized(withModel(settings, id))
+}
+
+// withChosen returns the settings for a model that the user names beside their own, as ID or as PROVIDER:ID.
+func withChosen(main config.Settings, name string) (config.Settings, error) {
+	settings, id, err := main.ForModel(name)
+	if err == nil {
+		id, err = model.Chosen(settings.Provider, setup(settings).Model, id)
+	}
+	return withModel(settings, id), err
+}
+
+// withModel drops what the settings say of their own model, and does not hold for this one.
+func withModel(settings config.Settings, id string) config.Settings {
+	if info := model.Lookup(settings.Provider, id); info.ID != setup(settings).Model {
 		if !slices.Contains(info.Levels, settings.Reasoning) {
 			settings.Reasoning = ""
 		}
@@ -185,6 +199,12 @@ func (m *Models) other(settings config.Settings, name string) (e agent.Engine, w
 			settings.ContextWindow = 0
 		}
 	}
+	settings.Model = id
+	return settings
+}
+
+// sized opens the settings' model, and gives its window.
+func (m *Models) sized(settings config.Settings) (e agent.Engine, window int, err error) {
 	key, err := m.providerKey(settings)
 	if err == nil {
 		e, err = m.engine(settings, key)

@@ -225,6 +225,9 @@ func (t *Turns) configure(w *openWorkspace, settings config.Settings, kind event
 	if c.Model, c.Side, err = t.service.Models.engines(settings); err != nil {
 		return c, err
 	}
+	if err := checkFallbackPriced(settings); err != nil {
+		return c, err
+	}
 	c.Setup.Window = t.service.Models.window(settings)
 	c.Fallback = t.service.Models.fallback(settings, c.Model)
 	c.OtherModel = func(name string) (agent.Engine, int, error) { return t.service.Models.other(settings, name) }

@@ -19,8 +19,17 @@ var aliases = map[string]map[string]string{
 // plainID admits nothing that could lead a request to another path.
 var plainID = text.Pattern(`^\w[\w.:@-]*(/\w[\w.:@-]*)*$`)
 
-// Named returns the id that a subagent's definition means by name, for a user of provider whose own model is current.
+// Named is Chosen for a name in a subagent's definition, which a workspace may have written.
 func Named(provider, current, name string) (string, error) {
+	if id := strings.TrimSuffix(name, "[1m]"); !plainID().MatchString(id) || provider != "compatible" && strings.Contains(id, "/") {
+		return "", fmt.Errorf("that is no id of a model of %s", provider)
+	}
+	return Chosen(provider, current, name)
+}
+
+// Chosen returns the id that a user of provider means by name, beside their own model, current. It may be a size, or
+// any id that --model takes, such as an ARN.
+func Chosen(provider, current, name string) (string, error) {
 	name = strings.TrimSuffix(name, "[1m]")
 	alias := strings.ToLower(name)
 	_, isAlias := aliases["anthropic"][alias]
@@ -31,8 +40,6 @@ func Named(provider, current, name string) (string, error) {
 		return current, nil
 	case isAlias && aliases[provider] == nil:
 		return "", fmt.Errorf("the provider %s has no model of that size that Emend knows", provider)
-	case !plainID().MatchString(name) || provider != "compatible" && strings.Contains(name, "/"):
-		return "", fmt.Errorf("that is no id of a model of %s", provider)
 	case !known && owner >= 0 && provider != "compatible":
 		return "", fmt.Errorf("it is a model of %s, and this turn uses %s", Services()[owner], provider)
 	}

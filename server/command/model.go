@@ -65,6 +65,16 @@ func ModelIDs(c *Call) (found []server.Completion) {
 
 func pickModel(ctx context.Context, c *Call, id string) error {
 	now := c.setup(ctx)
+	// A gateway's own name for a model may start with a provider's.
+	if settings, bare, err := c.Service.Settings().ForModel(id); id != "" && bare != id && c.option(now.Provider, id).Model == "" {
+		if err != nil {
+			return err
+		}
+		if settings.Provider == "compatible" && settings.BaseURL != "" {
+			_, _ = c.Service.Models.Discover(ctx, server.Account{Provider: settings.Provider}) // only for the window
+		}
+		return c.use(ctx, server.Choice{Provider: settings.Provider, Model: bare, Reasoning: "default"})
+	}
 	// A compatible server's list is also the only word on a model's window.
 	if now.Ready && (now.Provider == "compatible" || id == "" && now.Provider != "script") {
 		if _, err := c.Service.Models.Discover(ctx, server.Account{Provider: now.Provider}); ctx.Err() != nil {

@@ -129,9 +129,6 @@ func (s Settings) ForGuard() (Settings, error) {
 	return guard, err
 }
 
-// ForFallback returns the settings with the fallback model's provider in force, and that model's id.
-func (s Settings) ForFallback() (_ Settings, id string, _ error) { return s.ForModel(s.FallbackModel) }
-
 // ForModel reads ID or PROVIDER:ID. With no ID it is the provider's own model.
 func (s Settings) ForModel(name string) (_ Settings, id string, err error) {
 	// A colon is also part of many a local model's name, such as qwen3:8b.

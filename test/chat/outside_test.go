@@ -33,6 +33,26 @@ func TestTheModelPickerAsksTheService(t *testing.T) {
 	inOrder(t, transcript(p, []string{"--provider", "openai"}, "/model").Want(0).Stdout, "may be out of date", "gpt-6-luna")
 }
 
+func TestAModelMayBeNamedWithItsProvider(t *testing.T) {
+	t.Parallel()
+	hello := fakeprovider.Reply{Text: "Hello."}
+	hosted, local := fakeprovider.New(t, hello, hello), fakeprovider.New(t, hello, hello)
+	local.SetModels(fakeprovider.Model{ID: "qwen3:8b", Window: 64000}, fakeprovider.Model{ID: "small"})
+	p := harness.New(t, nil)
+	p.Setenv(append(hosted.Env("anthropic"), hosted.Env("openai")...)...)
+	p.Run("config", "set", "compatible.baseUrl", local.URL).Want(0)
+	r := transcript(p, []string{"--guard", "local"}, "/model openai:gpt-next", "one", "/model compatible:qwen3:8b", "/status", "two",
+		"/model qwen3:4b", "three", "/model claude:claude-opus-5", "four").Want(0)
+	inOrder(t, r.Stdout, "uses openai/gpt-next", "uses compatible/qwen3:8b", "of 64.0k tokens", "uses compatible/qwen3:4b", "uses anthropic/claude-opus-5")
+	var asked []string
+	for _, request := range append(hosted.Requests(), local.Requests()...) {
+		asked = append(asked, request.Provider+" "+request.Model)
+	}
+	if got := strings.Join(asked, ", "); got != "openai gpt-next, anthropic claude-opus-5, compatible qwen3:8b, compatible qwen3:4b" {
+		t.Errorf("the requests were for %s", got)
+	}
+}
+
 // mcpServer has no tools, and adds its process id to the file that is its argument.
 const mcpServer = `echo $$ >> "$1"
 while read -r line; do

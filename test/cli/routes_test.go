@@ -63,6 +63,16 @@ func TestEachRouteFromSetUpToAnAnswer(t *testing.T) {
 	}
 }
 
+func TestTheFallbackModelMayBeAnARN(t *testing.T) {
+	const arn = "arn:aws:bedrock:eu-central-1:111122223333:application-inference-profile/a1b2c3"
+	p, cloud := inCloud(t, "environment")
+	p.Run("setup", "anthropic", "--route", "bedrock", "--base-url", cloud.Address("bedrock")).Want(0)
+	p.Run("config", "set", "fallbackModel", arn).Want(0)
+	cloud.Add(fakeprovider.Reply{Status: 503, Header: map[string]string{"Retry-After": "3600"}}, hi)
+	p.Run("run", "hello").Want(0, "takes over", "Hello.")
+	same(t, "the model", cloud.Requests()[1].Model, arn)
+}
+
 func TestTheLiveTrialTakesEachRoute(t *testing.T) {
 	for _, route := range fakeprovider.Routes() {
 		t.Run(route.Provider+" on "+route.Name, func(t *testing.T) {

@@ -86,7 +86,6 @@ func TestWhenTheFallbackModelDoesNotTakeOver(t *testing.T) {
 		{"claude-opus-5-5", "add credit", []fakeprovider.Reply{{Status: 402}}},
 		{"claude-sonnet-5-5", "a wait of 1h", []fakeprovider.Reply{outage}},
 		{"openai:gpt-6-luna", "cannot take over: there is no API key for openai", []fakeprovider.Reply{outage}},
-		{"claude-unpriced --max-cost 1", "cannot take over: --max-cost", []fakeprovider.Reply{outage}},
 		{"claude-opus-5-5", "takes over", []fakeprovider.Reply{outage, outage}},
 	} {
 		before := len(fake.Requests())
@@ -98,6 +97,16 @@ func TestWhenTheFallbackModelDoesNotTakeOver(t *testing.T) {
 
 	p.Write(map[string]string{".emend/config.json": `{"fallbackModel": "openai:gpt-6-luna"}`})
 	p.Run("run", "talk").Want(1, ".emend/config.json", "fallbackModel")
+}
+
+func TestABudgetRefusesAFallbackWithNoPriceAtTheStart(t *testing.T) {
+	t.Parallel()
+	p := harness.New(t, nil)
+	fake := hosted(p, "anthropic", saying("Done."))
+	p.Run("run", "--max-cost", "1", "--fallback-model", "claude-unpriced", "talk").Want(1, "the fallback model", "anthropic/claude-unpriced is unknown")
+	p.Run("run", "--max-cost", "1", "--fallback-model", "compatible:qwen3:8b", "talk").Want(1, "compatible/qwen3:8b is unknown")
+	same(t, "the calls", len(fake.Requests())+len(fake.SideRequests()), 0)
+	p.Run("run", "--max-cost", "1", "--fallback-model", "openai:haiku", "talk").Want(0, "Done.")
 }
 
 func TestAnUnusableReplyIsPaidForThoughNoneFollows(t *testing.T) {
