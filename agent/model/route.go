@@ -1,10 +1,6 @@
 package model
 
-import (
-	"strings"
-
-	"emend/workspace/text"
-)
+import "emend/workspace/text"
 
 // A route is the way to a provider's models: its own API, or a gateway that imitates it, or else a cloud's.
 const (
@@ -26,8 +22,3 @@ func Cloud(route string) string {
 
 // cloudMarks are what Bedrock and Vertex AI put around a model's own id: an ARN, a geography, a vendor, a version.
 var cloudMarks = text.Pattern(`^(arn:[^/]*/)?([a-z-]+\.)?anthropic\.|^(projects/.*/)?publishers/\w+/models/|-v\d+(:\d+)?$|@\w+$`)
-
-// HeaderSecrets returns what is secret in the value of a user's header: all of it, and what follows a scheme.
-func HeaderSecrets(value string) []string {
-	return []string{value, value[strings.LastIndexByte(value, ' ')+1:]}
-}

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"emend/agent/guard/secret"
+	"emend/agent/model"
 )
 
 // A Record is for a bug report.
@@ -31,6 +32,8 @@ type Exchange struct {
 	Status   int    `json:"status,omitempty"`
 	Response Body   `json:"response,omitzero"`
 	Error    string `json:"error,omitempty"`
+
+	secret http.Header // those of the request whose values the response may not repeat
 }
 
 // A Body is what went one way. Headers holds only their names, and Binary stands in for Text that is not UTF-8.
@@ -102,7 +105,7 @@ func (r *recording) tap(req *http.Request, next http.RoundTripper) (*http.Respon
 		req = req.Clone(req.Context())
 		req.Body = io.NopCloser(bytes.NewReader(sent))
 	}
-	x := &Exchange{Step: r.step, Method: req.Method, URL: address(*req.URL), Request: Body{Headers: slices.Sorted(maps.Keys(req.Header)), Binary: sent}}
+	x := &Exchange{Step: r.step, Method: req.Method, URL: address(*req.URL), Request: Body{Headers: slices.Sorted(maps.Keys(req.Header)), Binary: sent}, secret: http.Header{}}
 	resp, err := next.RoundTrip(req)
 
 	r.mu.Lock()
@@ -111,7 +114,8 @@ func (r *recording) tap(req *http.Request, next http.RoundTripper) (*http.Respon
 	for name, values := range req.Header { // a service may quote them
 		if !slices.ContainsFunc(plainHeaders, func(plain string) bool { return strings.HasPrefix(name, plain) }) {
 			_, credential, _ := strings.Cut(values[0], " ")
-			r.hide(append([]string{credential}, values...)...)
+			r.hide(slices.DeleteFunc(append([]string{credential}, values...), func(value string) bool { return len(value) < model.Distinct })...)
+			x.secret[name] = values
 		}
 	}
 	if err != nil {
@@ -166,7 +170,8 @@ func (t *Trial) Exchanges() []Exchange {
 	r.mu.Unlock()
 	for i := range all {
 		x := &all[i]
-		x.URL, x.Error = r.redact(x.URL), r.redact(x.Error)
+		x.URL, x.Error = r.redact(x.URL), r.redact(model.WithoutHeaders(x.Error, x.secret))
+		x.Response.Binary, x.secret = []byte(model.WithoutHeaders(string(x.Response.Binary), x.secret)), nil
 		for _, body := range []*Body{&x.Request, &x.Response} {
 			shown := r.redact(string(body.Binary))
 			if body.Binary = []byte(shown); utf8.ValidString(shown) {

@@ -153,6 +153,26 @@ func TestHeadersAndACommandsKeyAreSecrets(t *testing.T) {
 	holds(t, last.Header.Get("X-Team")+last.Last().String(), "red", "<>")
 }
 
+func TestAShortHeaderIsNeverShownNorKept(t *testing.T) {
+	p, fake := harness.New(t, nil), fakeprovider.New(t)
+	p.Setenv(append(fake.Env("anthropic"), "EMEND_PROVIDER=anthropic", "EMEND_LOG_LEVEL=debug", "EMEND_GUARD=local")...)
+	p.Run("config", "set", "headers", "X-Pin: k7Qz", "X-Team: teal", "X-Auth: Key 9x&y", "X-Tier: 1", "X-Trace: true", "X-Kind: credit").Want(0)
+	refusal := fakeprovider.Reply{Status: 400, Text: "k7Qz is no pin of team teal, nor is 9x&y. Got x-tier: 1 and 'true'. It is true that 1 of 12 would steal your credit balance"}
+	fake.Add(refusal, refusal)
+	const want = "[REDACTED] is no pin of team [REDACTED], nor is [REDACTED]. Got x-tier: [REDACTED] and '[REDACTED]'. It is true that 1 of 12 would steal your"
+	said := ""
+	for _, out := range []harness.Result{
+		p.Run("run", "is 1 true?").Want(1, want, "add credit"), p.Run("doctor", "--live", "--yes", "--record", "live.json").Want(1, want),
+		p.Run("config"), p.Run("config", "--json"), p.Run("config", "get", "headers"), p.Run("doctor"), p.Run("log", "--json"), p.Run("report"),
+	} {
+		said += out.Stdout + out.Stderr
+	}
+	record := p.Read("live.json")
+	lacks(t, said+record+keptState(p), "k7Qz", "team teal", "9x&y", `9x\u0026y`, `9x\\u0026y`, "x-tier: 1", "'true'")
+	holds(t, record, `\"stream\":true`, "It is true that 1 of 12 would steal")
+	holds(t, fake.Requests()[0].Last().String(), "is 1 true?")
+}
+
 func TestHeadersAndACommandStayWithTheirServer(t *testing.T) {
 	p, first, second := harness.New(t, nil), fakeprovider.New(t, hi), fakeprovider.New(t, hi, hi, hi, hi)
 	p.Setenv("ANTHROPIC_BASE_URL=", "ANTHROPIC_API_KEY="+fakeprovider.Key)

@@ -130,7 +130,7 @@ func (c Config) conceal(said string, credential login.Credential) string {
 		secrets = append(secrets, model.HeaderSecrets(values[0])...)
 	}
 	for _, secret := range secrets {
-		if len(secret) >= 8 { // a shorter one would match ordinary words
+		if len(secret) >= model.Distinct { // a shorter one may be a word that explains the refusal, so quote sees to it
 			said = strings.ReplaceAll(said, secret, "[REDACTED]")
 		}
 	}

@@ -176,11 +176,11 @@ func (c *client) name() string {
 	return c.Provider
 }
 
-// quote makes a service's words safe to show and to store: one short printable line, without the key.
+// quote makes a service's words safe to show and to store: one short printable line, without the key or a header's value.
 func (c *client) quote(s string) string {
 	s = text.Printable(s)
 	if len(c.Key) >= 4 { // a shorter one is a placeholder, and would match ordinary words
 		s = strings.ReplaceAll(s, c.Key, "[REDACTED]")
 	}
-	return text.Line(s, 500)
+	return text.Line(model.WithoutHeaders(s, c.Headers), 500)
 }
