@@ -38,6 +38,7 @@ type Cloud struct {
 	// The Server's lock guards these.
 	issued, revoked int
 	visits          []Visit
+	loginFaults     []int
 }
 
 // A Visit is a request for a model, as it reached the cloud.

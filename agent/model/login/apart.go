@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"emend/workspace/text"
 )
 
 // The clouds' SDKs run the user's helpers, such as AWS's credential_process, in the folder and on the streams of their
@@ -29,14 +31,18 @@ func init() {
 	}
 	var f finding
 	a := Account{Route: os.Args[2], Project: os.Args[3], Region: os.Args[4], Profile: os.Args[5], Provider: os.Args[6], Scope: os.Args[7]}
-	f.Failure, _ = errors.AsType[*Error](a.complete(context.Background(), &f.Credential, &f.Expires))
+	// The parent has the real limit. Given none here, Azure's SDK would allow `az` only 10 s, which a cold start passes.
+	ctx, stop := context.WithTimeout(context.Background(), 2*usualLimit)
+	f.Failure, _ = errors.AsType[*Error](a.complete(ctx, &f.Credential, &f.Expires))
+	stop()
 	_ = json.NewEncoder(os.Stdout).Encode(f) // only a parent that has gone does not hear it
 	os.Exit(0)
 }
 
 // fileVariables name the SDKs' files, which the user may give relative to where they stand.
-var fileVariables = strings.Fields(`GOOGLE_APPLICATION_CREDENTIALS AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_CA_BUNDLE
-	AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CLIENT_CERTIFICATE_PATH AZURE_FEDERATED_TOKEN_FILE AZURE_CONFIG_DIR SSL_CERT_FILE`)
+var fileVariables = strings.Fields(`GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE
+	AWS_CA_BUNDLE AWS_WEB_IDENTITY_TOKEN_FILE AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE AWS_LOGIN_CACHE_DIRECTORY
+	AZURE_CLIENT_CERTIFICATE_PATH AZURE_FEDERATED_TOKEN_FILE AZURE_CONFIG_DIR SSL_CERT_FILE`)
 
 // search returns the login that the cloud's SDK finds.
 func (a Account) search(ctx context.Context) (Credential, time.Time, error) {
@@ -61,10 +67,11 @@ func (a Account) search(ctx context.Context) (Credential, time.Time, error) {
 		err = cmp.Or(err, errors.New("the search gave no answer"))
 	case f.Failure == nil:
 		return f.Credential, f.Expires, nil
-	case len(*stderr) == 0:
-		return Credential{}, time.Time{}, f.Failure
 	default:
-		return Credential{}, time.Time{}, failed(f.Failure.Cause, errors.New(stderr.String()), f.Failure.Advice)
+		if said := stderr.String(); said != "" {
+			f.Failure.Cause += ": " + text.Line(said, maxSaid)
+		}
+		return Credential{}, time.Time{}, f.Failure
 	}
 	return Credential{}, time.Time{}, a.cannotLogIn(err)
 }

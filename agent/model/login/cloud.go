@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 	"golang.org/x/oauth2"
 	googleauth "golang.org/x/oauth2/google"
@@ -36,7 +38,39 @@ func (a Account) complete(ctx context.Context, c *Credential, expires *time.Time
 }
 
 func (a Account) cannotLogIn(err error) error {
-	return failed("cannot log in to "+model.Cloud(a.Route), err, a.Advice())
+	e := failed("cannot log in to "+model.Cloud(a.Route), err, a.Advice())
+	if status := statusOf(err); status >= 500 || status == http.StatusTooManyRequests {
+		e.Busy, e.Advice = true, "try again later"
+	} else if errors.As(err, new(awsconfig.AssumeRoleTokenProviderNotSetError)) {
+		e.Advice = "Emend cannot ask for an MFA code; enter one with `aws sts get-caller-identity --profile NAME`, and name in the setting awsProfile " +
+			"another profile that has `credential_process = aws configure export-credentials --profile NAME`"
+	}
+	return e
+}
+
+// statusOf returns what Google's or AWS's login service answered, or 0. AWS's SDK asks the machine for its role only
+// when it has found no login, and whatever answers there is no outage.
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response != nil {
+		return refusal.Response.StatusCode
+	}
+	var answer interface{ HTTPStatusCode() int }
+	if call, ok := errors.AsType[*smithy.OperationError](err); ok && call.Service() != "ec2imds" && errors.As(err, &answer) {
+		return answer.HTTPStatusCode()
+	}
+	return 0
+}
+
+// googleLogin is the SDK's search, which does not know that CLOUDSDK_CONFIG moves gcloud's file.
+func googleLogin(ctx context.Context) (*googleauth.Credentials, error) {
+	const variable = "GOOGLE_APPLICATION_CREDENTIALS"
+	if folder := os.Getenv("CLOUDSDK_CONFIG"); folder != "" && os.Getenv(variable) == "" {
+		file := filepath.Join(folder, "application_default_credentials.json")
+		if _, err := os.Stat(file); err == nil {
+			_ = os.Setenv(variable, file) // the search has a process to itself
+		}
+	}
+	return googleauth.FindDefaultCredentials(ctx, "https://www.googleapis.com/auth/cloud-platform")
 }
 
 func google(ctx context.Context, a Account, c *Credential, expires *time.Time) error {
@@ -46,7 +80,7 @@ func google(ctx context.Context, a Account, c *Credential, expires *time.Time) e
 	c.Region = cmp.Or(a.Region, map[string]string{"anthropic": claude}[a.Provider], gemini, claude, "global")
 	if c.Token == "" {
 		client := &http.Client{Timeout: time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}
-		found, err := googleauth.FindDefaultCredentials(context.WithValue(ctx, oauth2.HTTPClient, client), "https://www.googleapis.com/auth/cloud-platform")
+		found, err := googleLogin(context.WithValue(ctx, oauth2.HTTPClient, client))
 		if err != nil {
 			return err
 		}
@@ -62,7 +96,7 @@ func google(ctx context.Context, a Account, c *Credential, expires *time.Time) e
 		c.Project, c.QuotaProject = cmp.Or(c.Project, found.ProjectID, file.QuotaProject), cmp.Or(os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"), file.QuotaProject)
 	}
 	if c.Project == "" {
-		return &Error{"no Google Cloud project is named", "name one in the setting cloudProject"}
+		return &Error{Cause: "no Google Cloud project is named", Advice: "name one in the setting cloudProject"}
 	}
 	return checkRegion(c.Region)
 }
@@ -76,7 +110,7 @@ func amazon(ctx context.Context, a Account, c *Credential, expires *time.Time) e
 		return err
 	}
 	if c.Region = config.Region; c.Region == "" {
-		return &Error{"no AWS region is named", "name one, such as us-east-1, in the setting cloudRegion"}
+		return &Error{Cause: "no AWS region is named", Advice: "name one, such as us-east-1, in the setting cloudRegion"}
 	}
 	if c.Token == "" {
 		keys, err := config.Credentials.Retrieve(ctx)
@@ -130,7 +164,7 @@ var regionName = text.Pattern(`^[a-z0-9-]+$`)
 // checkRegion matters because the SDKs make a host's name of it.
 func checkRegion(region string) error {
 	if !regionName().MatchString(region) {
-		return &Error{text.Line(region, 80) + " is not a region's name", "name one, such as us-east-1 or global, in the setting cloudRegion"}
+		return &Error{Cause: text.Line(region, 80) + " is not a region's name", Advice: "name one, such as us-east-1 or global, in the setting cloudRegion"}
 	}
 	return nil
 }

@@ -32,12 +32,19 @@ type Credential struct {
 }
 
 // An Error means that there is no credential to be had.
-type Error struct{ Cause, Advice string }
+type Error struct {
+	Cause, Advice string
+	// Busy means that the cloud's login service failed, and not the user's login.
+	Busy bool
+}
 
 func (e *Error) Error() string { return e.Cause + "; " + e.Advice }
 
-func failed(what string, err error, advice string) error {
-	return &Error{what + ": " + text.Line(err.Error(), 500), advice}
+// maxSaid leaves room for Azure's SDK, which tells of three logins that it lacks before the one that `az` has.
+const maxSaid = 1000
+
+func failed(what string, err error, advice string) *Error {
+	return &Error{Cause: what + ": " + text.Line(err.Error(), maxSaid), Advice: advice}
 }
 
 // A Login keeps an account's credential fresh. It is safe for concurrent use.
@@ -54,8 +61,10 @@ type Login struct {
 
 // New looks for nothing until Get. Each secret goes to conceal before it is used.
 func New(a Account, conceal func(secrets ...string)) *Login {
-	return &Login{Account: a, Limit: time.Minute, conceal: conceal, busy: make(chan struct{}, 1)}
+	return &Login{Account: a, Limit: usualLimit, conceal: conceal, busy: make(chan struct{}, 1)}
 }
+
+const usualLimit = time.Minute
 
 // usualLife is how long a credential that states no end is used before it is fetched again.
 const usualLife = 5 * time.Minute

@@ -3,12 +3,14 @@ package provider_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"emend/agent/model"
 	"emend/agent/model/login"
 	fake "emend/test/fakeprovider"
+	"emend/test/testenv"
 )
 
 var (
@@ -141,4 +143,42 @@ func TestVertexServesTheWholeCatalogue(tt *testing.T) {
 		t.step(fake.Reply{Calls: read("a.go")})
 		t.holds(t.visit().Path, "/models/claude-haiku-4-5@20251001:")
 	}
+}
+
+func TestABusyLoginServiceIsOutlasted(t *testing.T) {
+	for how, route := range map[string]fake.Route{"gcloud": claudeOnVertex, "service account": claudeOnVertex, "sso": claudeOnBedrock} {
+		t.Run(how, func(tt *testing.T) {
+			t := startOn(tt, route, how)
+			tt.Setenv("AWS_MAX_ATTEMPTS", "1")
+			t.cloud.FailLogins(400)
+			equal(t, "a refused login is a case for the fallback", errors.Is(t.fails("; run `").err, model.ErrUnavailable), false)
+			t.cloud.FailLogins(503, 429)
+			t.step(answer)
+			equal(t, "retries", len(t.retries), 2)
+			t.holds(t.retries[1].String(), "cannot log in to", "attempt 3 of 15")
+		})
+	}
+}
+
+func TestAProfileThatWantsAnMFACodeNamesAWayRound(tt *testing.T) {
+	t := startOn(tt, claudeOnBedrock, "profile")
+	testenv.Write(tt, os.Getenv("HOME"), map[string]string{
+		".aws/config": "[profile admin]\nregion = " + fake.AWSRegion + "\nsource_profile = work\nrole_arn = arn:aws:iam::1:role/Admin\nmfa_serial = arn:aws:iam::1:mfa/phone\n",
+	})
+	t.logIn(login.Account{Profile: "admin"})
+	t.fails("aws configure export-credentials")
+}
+
+func TestAzMayTakeOverTenSeconds(tt *testing.T) {
+	testenv.Slow(tt)
+	t := startOn(tt, openAIOnAzure, "az")
+	home := os.Getenv("HOME")
+	testenv.Write(tt, home, map[string]string{"bin/az": strings.Replace(testenv.Read(tt, home, "bin/az"), "\n", "\nsleep 11\n", 1)})
+	t.step(answer)
+}
+
+func TestTheServicesWordToRetryIsTaken(tt *testing.T) {
+	t := start(tt, "anthropic", "")
+	t.step(fake.Reply{Status: 400, Text: "Try again", Header: map[string]string{"X-Should-Retry": "true"}}, answer)
+	equal(t, "attempts", t.retries[0].Of, 15)
 }

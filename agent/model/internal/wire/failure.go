@@ -64,6 +64,8 @@ func (c *client) explain(err error) *failure {
 	switch {
 	case errors.As(err, &rejection):
 		return c.explainRejection(rejection)
+	case errors.As(err, &loggedOut) && loggedOut.Busy:
+		return &failure{cause: loggedOut.Cause, advice: loggedOut.Advice, kind: model.ErrUnavailable, schedule: overloaded}
 	case errors.As(err, &loggedOut):
 		return &failure{cause: loggedOut.Cause, advice: loggedOut.Advice}
 	case errors.As(err, &overflow):

@@ -35,6 +35,9 @@ var spentSigns = []string{
 
 // passes reports whether a refusal with this status may end by itself.
 func (r *Rejection) passes(status int) bool {
+	if r.header.Get("X-Should-Retry") == "true" { // Anthropic's and OpenAI's SDKs put this above any status
+		return true
+	}
 	switch status {
 	case http.StatusBadRequest: // Bedrock names an error's kind only in a header
 		return strings.HasPrefix(r.header.Get("X-Amzn-Errortype"), "ServiceQuotaExceededException")
