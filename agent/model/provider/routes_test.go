@@ -266,3 +266,10 @@ func TestACommandRunsAgainWhenItsKeyIsRefused(t *testing.T) {
 		t.Rejections()
 	})
 }
+
+func TestTheAdviceOnAWorkspaceLosesNoOtherHeader(tt *testing.T) {
+	t := start(tt, "anthropic", "")
+	t.config.Headers = "X-Team: blue\n"
+	t.restart()
+	t.fails("give your other headers after it", fake.Reply{Status: 400, Text: "anthropic-workspace-id is required"})
+}

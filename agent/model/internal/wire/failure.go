@@ -116,6 +116,9 @@ func (c *client) explainRejection(r *Rejection) *failure {
 		f.overflow = &model.OverflowError{Window: r.window(), Detail: f.cause}
 	case status < 429 && has(workspaceHeader):
 		f.advice = "put the workspace's id, from the Claude Console, in the setting headers: `emend config set anthropic.headers '" + workspaceHeader + ": ID'`"
+		if len(c.Headers) > 0 {
+			f.advice += ", and give your other headers after it, since that replaces them"
+		}
 	case status == 401 || has("api_key_invalid", "api key not valid") || status == 403 && has("security token", "request signature", "api key is valid", "token has expired"):
 		f.badKey, f.advice = true, c.keyAdvice()
 	case status == 402 && !r.passes(status) || has(spentSigns...):
