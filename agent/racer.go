@@ -13,6 +13,7 @@ import (
 	"emend/agent/model"
 	"emend/agent/race"
 	"emend/agent/session"
+	"emend/agent/verdict"
 	"emend/tools"
 	"emend/workspace"
 	"emend/workspace/tree"
@@ -91,6 +92,7 @@ func (r *racer) run(ctx context.Context) {
 	e.Status, e.Error = r.statusOf(r.err)
 	if v := r.verdict; v != nil {
 		e.Verdict, e.Summary, e.Flags = v.Status, v.Summary(), nil
+		e.Proven, e.TestsOnly = v.Proof != nil && v.Proof.Status == verdict.Proven, r.found.TestsOnly()
 		for _, f := range v.Flags {
 			e.Flags = append(e.Flags, f.Kind)
 		}

@@ -10,6 +10,7 @@ import (
 	"emend/agent"
 	"emend/agent/event"
 	"emend/agent/session"
+	"emend/agent/verify"
 	"emend/server/config"
 	"emend/workspace"
 )
@@ -142,14 +143,8 @@ func adoptVerdict(log session.Log, view *workspace.View, entry event.Entry) erro
 		return err
 	}
 	found := events[len(events)-1].Verdict
-	for i := range found.Flags {
-		f := &found.Flags[i]
-		f.Hunk = ""
-		for _, h := range hunks {
-			if h.Path == f.Path && (f.Hunk == "" || h.Line <= f.Line) {
-				f.Hunk = h.ID
-			}
-		}
+	for i, f := range found.Flags {
+		found.Flags[i].Hunk = verify.HunkOf(f, hunks)
 	}
 	_, err = log.Append(event.Event{Type: event.Verdict, Verdict: found, Text: found.Summary()})
 	return err

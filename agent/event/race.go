@@ -34,6 +34,9 @@ type Entry struct {
 	Verdict string   `json:"verdict,omitempty"`
 	Summary string   `json:"summary,omitempty"`
 	Flags   []string `json:"flags,omitempty"`
+	// Proven means that a test fails without its change, and TestsOnly that it changes no other code.
+	Proven    bool `json:"proven,omitempty"`
+	TestsOnly bool `json:"testsOnly,omitempty"`
 	// Untested counts the hunks that no test holds. Only a tie has them tried.
 	Untested *int `json:"untested,omitempty"`
 	Rank     int  `json:"rank,omitempty"` // from 1

@@ -42,7 +42,7 @@ func (j Judge) Choose(ctx context.Context, patches map[int]string) (number int, 
 	found := event.Judgement{Check: "tie-break"}
 	if err != nil {
 		found.Error = j.Log.Redact(err.Error())
-		j.Log.Notice("No model broke the tie, so the smallest change wins. Cause: %s", found.Error)
+		j.Log.Notice("No model broke the tie. Cause: %s", found.Error)
 	} else {
 		number, _ = strconv.Atoi(answer.Attempt.String())
 		found.Reason = j.Log.Redact(text.Clip(answer.Reason, 500))

@@ -4,6 +4,7 @@ package race
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +15,7 @@ import (
 )
 
 // A standing is what an attempt's own verdict says of it, best first. A draft that edits or drops a test would have
-// failed that test, so it stands below one that did not, whatever else it does.
+// failed that test, so it stands below one that did not.
 type standing int
 
 const (
@@ -105,7 +106,23 @@ func compare(r *event.Race, a, b event.Entry) (order int, by criterion) {
 func sorted(r *event.Race) []event.Entry {
 	return slices.SortedStableFunc(slices.Values(r.Entries), func(a, b event.Entry) int {
 		order, _ := compare(r, a, b)
-		return cmp.Or(order, cmp.Compare(a.Added+a.Removed, b.Added+b.Removed))
+		return cmp.Or(order, cmp.Compare(size(a), size(b)))
+	})
+}
+
+// size settles a tie that no model breaks. A trivial test is small too, so a change to the code comes first.
+func size(e event.Entry) int {
+	if e.TestsOnly {
+		return math.MaxInt/2 + e.Added + e.Removed
+	}
+	return e.Added + e.Removed
+}
+
+// tied returns the first of some sorted attempts, and those that tie with it.
+func tied(r *event.Race, sorted []event.Entry) []event.Entry {
+	return slices.DeleteFunc(slices.Clone(sorted), func(e event.Entry) bool {
+		order, _ := compare(r, sorted[0], e)
+		return order != 0
 	})
 }
 
@@ -114,13 +131,18 @@ func sorted(r *event.Race) []event.Entry {
 func Leaders(r *event.Race) (numbers []int) {
 	all := sorted(r)
 	tested := slices.ContainsFunc(all, func(e event.Entry) bool { return standingOf(e) > nothingToTest && standingOf(e) < unchanged })
-	if best := standingOf(all[0]); best > nothingToTest || best == nothingToTest && tested {
+	top := standingOf(all[0])
+	if top > nothingToTest || top == nothingToTest && tested {
 		return nil
 	}
-	for _, e := range all {
-		if order, _ := compare(r, all[0], e); order == 0 {
-			numbers = append(numbers, e.Number)
-		}
+	leaders := tied(r, all)
+	// Unless a test shows that the task can be done with the tests as they are, only its words say whether one must change.
+	if top == passed && !slices.ContainsFunc(leaders, func(e event.Entry) bool { return e.Proven }) {
+		changers := slices.DeleteFunc(all, func(e event.Entry) bool { return standingOf(e) != changedTests || !e.Proven })
+		leaders = append(leaders, tied(r, changers)...)
+	}
+	for _, e := range leaders {
+		numbers = append(numbers, e.Number)
 	}
 	return numbers
 }
@@ -140,8 +162,8 @@ func Decide(r *event.Race, chosen int) {
 	switch r.Winner = all[0].Number; {
 	case chosen != 0:
 		r.Reason = "the tests cannot tell " + numbered(slices.Sorted(slices.Values(leaders))) + " apart, so a model chose"
-	case len(leaders) > 1:
-		r.Reason = "the tests cannot tell " + numbered(slices.Sorted(slices.Values(leaders))) + " apart, and none of them changes less"
+	case len(tied(r, all)) > 1:
+		r.Reason = "the tests cannot tell " + numbered(slices.Sorted(slices.Values(leaders))) + " apart, and none of them is a smaller fix"
 	case standingOf(all[0]) == nothingToTest:
 		r.Reason = "it alone changed anything"
 	default:

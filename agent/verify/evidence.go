@@ -68,12 +68,7 @@ func (w *workflow) flags() []verdict.Flag {
 	}
 	flags := Weakened(drafted)
 	for _, f := range slices.Concat(more, w.last.flags) {
-		f.Hunk = ""
-		for _, h := range drafted {
-			if h.Path == f.Path && (f.Hunk == "" || h.Line <= f.Line) {
-				f.Hunk = h.ID
-			}
-		}
+		f.Hunk = HunkOf(f, drafted)
 		// What a run shows of a skip or a deletion adds nothing to what the text does.
 		seen := slices.Contains(w.last.flags, verdict.Flag{Kind: f.Kind, Path: f.Path, Line: f.Line, Text: f.Text}) && (f.Kind == verdict.AddedSkip || f.Kind == verdict.DeletedTest)
 		if !slices.ContainsFunc(flags, func(other verdict.Flag) bool {
@@ -86,4 +81,14 @@ func (w *workflow) flags() []verdict.Flag {
 		flags[i].Text, flags[i].Line = text.Clip(w.job.Redact(f.Path, f.Text), 400), w.last.shownLine(f.Path, f.Line)
 	}
 	return flags
+}
+
+// HunkOf returns the id of the hunk that a flag belongs on, or "" if its file has none.
+func HunkOf(f verdict.Flag, hunks []workspace.Hunk) (id string) {
+	for _, h := range hunks {
+		if h.Path == f.Path && (id == "" || h.Line <= f.Line) {
+			id = h.ID
+		}
+	}
+	return id
 }

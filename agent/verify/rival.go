@@ -59,6 +59,11 @@ func (r Result) OwnTests() (own OwnTests) {
 	return own
 }
 
+// TestsOnly reports whether the change has tests, and no code that they could test.
+func (r Result) TestsOnly() bool {
+	return r.round != nil && len(r.round.code()) == 0 && len(r.round.changedTests()) > 0
+}
+
 // reworked returns the test files to which the change does more than add tests.
 func (r *round) reworked() map[string]bool {
 	var edited []report.Test

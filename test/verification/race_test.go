@@ -13,11 +13,17 @@ import (
 // race runs the attempts, each of which ends with the same claim.
 func (p project) race(attempts ...[]harness.Step) event.Race {
 	p.T.Helper()
+	return p.raceJudged(nil, attempts...)
+}
+
+// raceJudged is race with the answer of the model that breaks a tie.
+func (p project) raceJudged(answer []any, attempts ...[]harness.Step) event.Race {
+	p.T.Helper()
 	p.set("verifyRepairs", "0")
 	for i := range attempts {
 		attempts[i] = append(attempts[i], harness.Step{Text: claim})
 	}
-	p.task(harness.Race(attempts...), "--attempts", fmt.Sprint(len(attempts))).Want(0, "wins")
+	p.task(nil, "--script", p.ScriptWithSide(answer, harness.Race(attempts...)...), "--attempts", fmt.Sprint(len(attempts))).Want(0, "wins")
 	return harness.JSON[event.Race](p.Run("attempts", "--json").Want(0))
 }
 
@@ -115,4 +121,39 @@ func TestATrivialTestAloneIsNoEvidence(t *testing.T) {
 	untested := []harness.Step{l.fix(), l.write("one", "double(1)", 2), {Text: claim}, submit(l.command("one"))}
 	r := l.open(t).race(untested, trivial)
 	equal(t, "why", r.Reason, "the tests cannot tell attempts 1, 2 apart, so a model chose")
+}
+
+func TestWithNoModelsAnswerAFixComesBeforeATrivialTest(t *testing.T) {
+	t.Parallel()
+	l := python
+	trivial := []harness.Step{l.write("nothing", "add(0, 0)", 0)}
+	untested := []harness.Step{l.fix(), l.write("one", "double(1)", 2), {Text: claim}, submit(l.command("one"))}
+	r := l.open(t).raceJudged([]any{"I cannot say."}, trivial, untested)
+	equal(t, "the winner", r.Winner, 2)
+	equal(t, "why", r.Reason, "the tests cannot tell attempts 1, 2 apart, and none of them is a smaller fix")
+}
+
+func TestOnlyTheTaskSaysWhetherAnExpectationMayChange(t *testing.T) {
+	t.Parallel()
+	l := python
+	const picksIt = `{"attempt": "1", "reason": "The task asks for it."}`
+	changes := []harness.Step{l.fix(), harness.Edit(l.file("three"), "double(3), 4", "double(3), 6")}
+	idle := []harness.Step{l.write("nothing", "add(0, 0)", 0)}
+	keeps := []harness.Step{harness.Edit(l.source, "n + 1", "4 if n == 3 else n * 2"), l.writeTest()}
+	for name, c := range map[string]struct {
+		rival  []harness.Step
+		answer string
+		winner int
+	}{
+		"no rival is proven":        {idle, picksIt, 1},
+		"no model answers":          {idle, "I cannot say.", 2},
+		"a rival does without that": {keeps, picksIt, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := l.open(t, l.test("three", "double(3)", 4)).raceJudged([]any{c.answer}, changes, c.rival)
+			equal(t, "the verdicts", r.Entries[0].Verdict+" "+r.Entries[1].Verdict, "passed passed")
+			equal(t, "the winner", r.Winner, c.winner)
+		})
+	}
 }
