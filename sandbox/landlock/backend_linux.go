@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,10 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"emend/sandbox"
-	"emend/sandbox/internal/environ"
 	"emend/sandbox/internal/layout"
 	"emend/sandbox/internal/mounts"
-	"emend/sandbox/internal/process"
 	"emend/sandbox/internal/relocated"
 	"emend/sandbox/internal/seccomp"
 	"emend/sandbox/internal/supervised"
@@ -40,6 +36,7 @@ const (
 type backend struct {
 	settings sandbox.Settings
 	abi      int
+	ports    []int
 	info     sandbox.Info
 }
 
@@ -63,28 +60,11 @@ func Probe(ctx context.Context, s sandbox.Settings) (sandbox.Backend, error) {
 func (b *backend) Info() sandbox.Info { return b.info }
 
 func (b *backend) describe() {
-	s := b.settings
 	b.info = sandbox.Info{Name: sandbox.Landlock, Confined: true, Detail: fmt.Sprint("ABI ", b.abi), Shell: supervised.Shell(), Caveats: []string{
 		"Commands run at another path and listen on this machine's loopback. They cannot use /tmp, only $TMPDIR, nor send UDP offline. Toolchains are read-only, and build caches start empty.",
 	}, Gaps: []string{"which files exist", "other processes' command lines", "shared memory"}}
 	b.info.Can.HostPorts = true
-	for _, port := range slices.Compact(slices.Sorted(slices.Values(s.Ports))) {
-		if port < 1 || port > math.MaxUint16 {
-			b.info.Caveats = append(b.info.Caveats, fmt.Sprintf("Port %d is not opened: choose one from 1 to 65535.", port))
-			continue
-		}
-		b.info.Openings = append(b.info.Openings, fmt.Sprintf("port %d", port))
-	}
-	b.info.Openings = append(b.info.Openings, environ.Openings(s)...)
-	if s.Limits.Memory > 0 {
-		b.info.Detail += ", " + process.Size(s.Limits.Memory)
-	}
-	if s.Limits.Processes > 0 {
-		b.info.Detail += fmt.Sprintf(", %d processes", s.Limits.Processes)
-	}
-	if s.Network != "" {
-		b.info.Caveats = append(b.info.Caveats, fmt.Sprintf("The network %q is not joined: that setting is for Docker.", s.Network))
-	}
+	b.ports = supervised.Describe(&b.info, b.settings, 1)
 }
 
 func (b *backend) prove(ctx context.Context) error {
@@ -138,7 +118,7 @@ func (b *backend) launch(rules []mounts.Rule, o supervised.Options) (*supervised
 	if err != nil {
 		return nil, err
 	}
-	broker := newBroker(cmd.Process.Pid, rules, b.settings.Ports)
+	broker := newBroker(cmd.Process.Pid, rules, b.ports)
 	go func() {
 		<-box.Gone()
 		broker.sockets.close()

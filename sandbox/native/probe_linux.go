@@ -16,10 +16,8 @@ import (
 
 	"emend/sandbox"
 	"emend/sandbox/facts"
-	"emend/sandbox/internal/environ"
 	"emend/sandbox/internal/layout"
 	"emend/sandbox/internal/mounts"
-	"emend/sandbox/internal/process"
 	"emend/sandbox/internal/seccomp"
 	"emend/sandbox/internal/supervised"
 	"emend/sandbox/internal/trial"
@@ -58,38 +56,20 @@ func Probe(ctx context.Context, s sandbox.Settings) (sandbox.Backend, error) {
 func (b *backend) Info() sandbox.Info { return b.info }
 
 func (b *backend) describe(noOverlay error) {
-	s := b.settings
 	b.info = sandbox.Info{Name: sandbox.Native, Confined: true, Detail: "bubblewrap", Shell: supervised.Shell(), Overlay: noOverlay == nil}
 	b.info.Can = facts.Capabilities{Mount: true, Layer: noOverlay == nil}
 	caveat := func(format string, args ...any) {
 		b.info.Caveats = append(b.info.Caveats, fmt.Sprintf(format, args...))
 	}
-	for _, port := range slices.Compact(slices.Sorted(slices.Values(s.Ports))) {
-		if port < 1024 || port > 65535 {
-			caveat("Port %d is not opened: the sandbox has no privileges, so choose one from 1024 to 65535.", port)
-			continue
-		}
-		b.ports = append(b.ports, port)
-		b.info.Openings = append(b.info.Openings, fmt.Sprintf("port %d", port))
-	}
-	b.info.Openings = append(b.info.Openings, environ.Openings(s)...)
+	b.ports = supervised.Describe(&b.info, b.settings, 1024)
 	if noOverlay != nil {
 		caveat("Dependency folders are copied, which takes time and space; toolchains are read-only, and build caches start empty. Copy-on-write needs bubblewrap 0.11 and Linux 5.11 (%v).", noOverlay)
 	}
-	if s.Limits.Memory > 0 {
-		b.info.Detail += ", " + process.Size(s.Limits.Memory)
-	}
-	if s.Limits.Processes > 0 {
-		b.info.Detail += fmt.Sprintf(", %d processes", s.Limits.Processes)
-		if !b.counted {
-			caveat("The kernel does not cap processes for root or before Linux 5.14, so a runaway is stopped only after it has passed the limit.")
-		}
+	if b.settings.Limits.Processes > 0 && !b.counted {
+		caveat("The kernel does not cap processes for root or before Linux 5.14, so a runaway is stopped only after it has passed the limit.")
 	}
 	if !kernelAtLeast(5, 9) {
 		caveat("Commands cannot be given the network before Linux 5.9.")
-	}
-	if s.Network != "" {
-		caveat("The network %q is not joined: that setting is for Docker.", s.Network)
 	}
 }
 

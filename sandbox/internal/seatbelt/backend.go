@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,11 +16,9 @@ import (
 	"time"
 
 	"emend/sandbox"
-	"emend/sandbox/internal/environ"
 	"emend/sandbox/internal/layout"
 	"emend/sandbox/internal/listening"
 	"emend/sandbox/internal/mounts"
-	"emend/sandbox/internal/process"
 	"emend/sandbox/internal/relocated"
 	"emend/sandbox/internal/supervised"
 	"emend/sandbox/internal/supervisor"
@@ -68,12 +65,9 @@ func Probe(ctx context.Context, s sandbox.Settings, mac Mac) (_ sandbox.Backend,
 func (b *backend) Info() sandbox.Info { return b.info }
 
 func (b *backend) describe(ctx context.Context) error {
-	s := b.settings
 	b.info = sandbox.Info{Name: sandbox.Native, Confined: true, Detail: "Seatbelt", Shell: supervised.Shell(), Gaps: []string{"which files exist", "shared memory"}}
 	b.info.Can.Apart = true
-	caveat := func(format string, args ...any) {
-		b.info.Caveats = append(b.info.Caveats, fmt.Sprintf(format, args...))
-	}
+	caveat := func(sentences string) { b.info.Caveats = append(b.info.Caveats, sentences) }
 	caveat("Commands run at another path and share this machine's loopback. Other machines can reach a server of theirs that listens on every address.")
 	caveat("They cannot use /tmp, only $TMPDIR, nor signal each other. Toolchains are read-only, and build caches start empty.")
 	_, all, err := b.mac.Listening.Others(ctx, func() []int { return nil })
@@ -82,23 +76,7 @@ func (b *backend) describe(ctx context.Context) error {
 	} else if b.info.Gaps = append(b.info.Gaps, "servers that start on your loopback during a command"); !all {
 		b.info.Gaps = append(b.info.Gaps, "other accounts' servers")
 	}
-	for _, port := range slices.Compact(slices.Sorted(slices.Values(s.Ports))) {
-		if port < 1 || port > math.MaxUint16 {
-			caveat("Port %d is not opened: choose one from 1 to 65535.", port)
-			continue
-		}
-		b.network.Opened, b.info.Openings = append(b.network.Opened, port), append(b.info.Openings, fmt.Sprintf("port %d", port))
-	}
-	b.info.Openings = append(b.info.Openings, environ.Openings(s)...)
-	if s.Limits.Memory > 0 {
-		b.info.Detail += ", " + process.Size(s.Limits.Memory)
-	}
-	if s.Limits.Processes > 0 {
-		b.info.Detail += fmt.Sprintf(", %d processes", s.Limits.Processes)
-	}
-	if s.Network != "" {
-		caveat("The network %q is not joined: that setting is for Docker.", s.Network)
-	}
+	b.network.Opened = supervised.Describe(&b.info, b.settings, 1)
 	return err
 }
 
