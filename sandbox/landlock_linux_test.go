@@ -84,3 +84,17 @@ func TestWithoutUserNamespaces(t *testing.T) {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
+
+// Bun opens every folder above its own in this way, and gives up if one is refused.
+func TestTheFoldersAboveOpenAndShowNothing(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		testenv.Tool(t, "python3")
+		list := func(folders string) string {
+			return python("import os, pathlib; print([name for d in " + folders + " for name in os.listdir(os.open(d, os.O_DIRECTORY))])")
+		}
+		f.open().prints(list("pathlib.Path.cwd().parents"), "[]\n")
+		f.fails(list(fmt.Sprintf("[%q]", f.spec.Workspace)))
+		f.fails(python("import os; os.mkdir('made', dir_fd=os.open('/', os.O_DIRECTORY))"))
+		f.fails(python("import os; os.listdir(os.open('..', os.O_DIRECTORY, dir_fd=os.open('/', os.O_DIRECTORY)))"))
+	}, landlocks...)
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -76,7 +77,7 @@ func (b *backend) prove(ctx context.Context) error {
 	var plan mounts.Plan
 	layout.AddSystem(&plan, layout.Programs())
 	rules := append(plan.Rules(), mounts.Rule{Path: self, Access: mounts.Read}, mounts.Rule{Path: stage.Shown, Access: mounts.Read}, mounts.Rule{Path: stage.Own, Access: mounts.Write})
-	box, err := b.launch(rules, supervised.Options{Info: sandbox.Info{Shell: self}, Root: stage.Own, Environ: func(bool) []string { return stage.Env() }})
+	box, err := b.launch(rules, above{}, supervised.Options{Info: sandbox.Info{Shell: self}, Root: stage.Own, Environ: func(bool) []string { return stage.Env() }})
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,11 @@ func (b *backend) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 	// Runtimes size their pools by the control group's limits.
 	options := layout.Options{Name: sandbox.Landlock, Settings: b.settings, System: append(layout.System(), "/sys/fs/cgroup")}
 	box, err := relocated.Open(ctx, spec, options, func(p *relocated.Place) (*supervised.Box, error) {
-		return b.launch(append(p.Rules, dotnetLocks()...), supervised.Options{Info: b.info, Root: spec.Shadow, Limits: b.settings.Limits, Environ: p.Environ})
+		rules, empty := append(p.Rules, dotnetLocks()...), filepath.Join(spec.Layers, sandbox.Landlock, "empty")
+		if err := os.MkdirAll(empty, 0o700); err != nil {
+			return nil, err
+		}
+		return b.launch(rules, newAbove(rules, spec.Workspace, empty), supervised.Options{Info: b.info, Root: spec.Shadow, Limits: b.settings.Limits, Environ: p.Environ})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
@@ -103,7 +108,7 @@ func (b *backend) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 }
 
 // launch starts a supervisor, all of whose commands are under the rules.
-func (b *backend) launch(rules []mounts.Rule, o supervised.Options) (*supervised.Box, error) {
+func (b *backend) launch(rules []mounts.Rule, parents above, o supervised.Options) (*supervised.Box, error) {
 	ruleset, err := newRuleset(b.abi, rules)
 	if err != nil {
 		return nil, err
@@ -118,7 +123,7 @@ func (b *backend) launch(rules []mounts.Rule, o supervised.Options) (*supervised
 	if err != nil {
 		return nil, err
 	}
-	broker := newBroker(cmd.Process.Pid, rules, b.ports)
+	broker := newBroker(cmd.Process.Pid, rules, parents, b.ports)
 	go func() {
 		<-box.Gone()
 		broker.sockets.close()

@@ -16,17 +16,18 @@ import (
 type broker struct {
 	family  family
 	files   files
+	above   above
 	sockets *sockets
 }
 
-func newBroker(supervisor int, rules []mounts.Rule, ports []int) *broker {
+func newBroker(supervisor int, rules []mounts.Rule, parents above, ports []int) *broker {
 	var own files
 	for _, rule := range rules {
 		if rule.Access == mounts.Write {
 			own = append(own, rule.Path)
 		}
 	}
-	return &broker{family: family(supervisor), files: own, sockets: newSockets(own, ports)}
+	return &broker{family: family(supervisor), files: own, above: parents, sockets: newSockets(own, ports)}
 }
 
 func (b *broker) answer(c seccomp.Call, network bool) seccomp.Reply {
@@ -43,6 +44,8 @@ func (b *broker) answer(c seccomp.Call, network bool) seccomp.Reply {
 		return b.family.permit(c.Int(0))
 	case unix.SYS_FCNTL:
 		return b.family.permit(c.Int(2))
+	case unix.SYS_OPENAT:
+		return b.above.open(c)
 	case unix.SYS_IOCTL:
 		return seccomp.Return(openTerminal(c))
 	}

@@ -72,5 +72,8 @@ func newFilter(abi int) ([]byte, error) {
 			}
 		}
 	}
+	// This is how Bun opens a folder. The C library adds O_NONBLOCK, so most programs are spared the detour.
+	const manner = unix.O_DIRECTORY | unix.O_ACCMODE | unix.O_NONBLOCK | unix.O_NOFOLLOW | unix.O_PATH
+	rules = append(rules, when(unix.SYS_OPENAT, seccomp.Report, seccomp.Test{Argument: 2, Mask: manner, Value: unix.O_DIRECTORY}))
 	return seccomp.Compile(rules...)
 }
