@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -41,6 +42,10 @@ func (f *Files) moveFile() Tool {
 			to, err := f.removable(a.To)
 			if err != nil {
 				return nil, err
+			}
+			// Windows answers with the spelling that a file has now.
+			if spelled := path.Join(path.Dir(to.Rel), filepath.Base(a.To)); spelled != to.Rel && strings.EqualFold(spelled, to.Rel) {
+				to = f.inside(spelled)
 			}
 			if strings.HasPrefix(to.Rel+"/", from.Rel+"/") {
 				return nil, fmt.Errorf("%s cannot be moved onto or into itself", from.Rel)
@@ -87,6 +92,9 @@ func (f *Files) planMove(ctx context.Context, from, to fileTarget) ([]fileMove, 
 		if moves[i].to, err = f.removable(to.Rel + rel[len(from.Rel):]); err != nil {
 			return nil, err
 		}
+		if moves[i].to.Rel == moves[i].from.Rel {
+			return nil, fmt.Errorf("cannot move %s to %s: %w", from.Rel, to.Rel, workspace.ErrFolderCase)
+		}
 	}
 	return moves, nil
 }
@@ -126,8 +134,8 @@ func (f *Files) checkMove(ctx context.Context, m fileMove) error {
 			return f.cannotChange(ctx, m.from, err)
 		}
 	}
-	if m.to.link {
-		return nil // a read would follow it, and the draft knows whether it is still there
+	if m.to.link || strings.EqualFold(m.from.Rel, m.to.Rel) {
+		return nil // a read could find another file, and the draft knows whether it is still there
 	}
 	switch _, err := f.v.Read(m.to.Rel); {
 	case errors.Is(err, syscall.EISDIR):

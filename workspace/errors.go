@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"emend/workspace/draft"
 	"emend/workspace/hunk"
 	"emend/workspace/internal/disk"
 	"emend/workspace/internal/journal"
@@ -22,6 +23,9 @@ var (
 	ErrNoHunk     = errors.New("names no pending hunk; `emend diff` shows the draft")
 	ErrNoDecision = errors.New("there is no such decision to undo")
 )
+
+// ErrFolderCase refuses a move that changes only the case of a folder's name.
+var ErrFolderCase = draft.ErrFolderCase
 
 // A ConflictError names the hunks that do not fit the user's files, each with its cause. Nothing was written.
 type ConflictError struct {

@@ -72,10 +72,10 @@ func (w *Workspace) userFile(path string) draft.File {
 		b.derive(file, &w.typing)
 	}
 	if b := w.bufferOf(path); b != nil && b.unsaved != nil {
-		return draft.File{Content: b.unsaved, Mode: cmp.Or(file.Mode, defaultMode), Unsaved: true, Saved: file.Content, Accepted: tokens(b.accepted)}
+		return draft.File{Content: b.unsaved, Mode: cmp.Or(file.Mode, defaultMode), Unsaved: true, Saved: file.Content, Alias: file.Alias, Accepted: tokens(b.accepted)}
 	}
 	if other, ok := w.sharing.unsavedElsewhere(path, file); ok {
-		return draft.File{Content: other.content, Mode: cmp.Or(file.Mode, defaultMode), Unsaved: true, Saved: file.Content, Accepted: other.Accepted}
+		return draft.File{Content: other.content, Mode: cmp.Or(file.Mode, defaultMode), Unsaved: true, Saved: file.Content, Alias: file.Alias, Accepted: other.Accepted}
 	}
 	return file
 }

@@ -21,7 +21,16 @@ func (v *View) Resolve(name string) (Path, error) {
 	if err != nil {
 		return Path{}, err
 	}
-	return v.w.Resolve(abs)
+	at, err := v.w.Resolve(abs)
+	if err != nil || at.Outside {
+		return at, err
+	}
+	return ask(v, func(s *session, files draft.Files) (Path, error) {
+		if rel := s.draft.Spelling(at.Rel, files); rel != at.Rel {
+			return Path{Abs: v.w.abs(rel), Rel: rel}, nil
+		}
+		return at, nil
+	})
 }
 
 // IsLink reports whether the view has a symbolic link at rel, whose folder must be resolved.

@@ -129,6 +129,7 @@ func (f *folder) admit(changes []Change, protected func(string) bool) ([]Change,
 				*mode = disk.LinkMode
 			}
 		}
+		given := *c
 		itself := c.Raw || c.Delete || c.From != "" || c.Mode == disk.LinkMode
 		for _, name := range []*string{&c.Path, &c.From} {
 			if name == &c.From && c.From == "" {
@@ -151,6 +152,9 @@ func (f *folder) admit(changes []Change, protected func(string) bool) ([]Change,
 			}
 			*name = at.Rel
 		}
+		if c.From == c.Path && given.From != given.Path && strings.EqualFold(given.From, given.Path) {
+			return nil, fmt.Errorf("cannot move %s to %s: %w", given.From, given.Path, draft.ErrFolderCase)
+		}
 	}
 	return changes, nil
 }
@@ -164,6 +168,9 @@ func (f *folder) propose(d *draft.Draft, files draft.Files, changes []Change) er
 	old, vacated := d.Clone(), map[string]bool{}
 	old.Look() // its own, since the changes may break a move in d
 	for _, c := range changes {
+		if !c.Raw && c.From == "" {
+			c.Path = d.Spelling(c.Path, files)
+		}
 		if c.Delete || c.From != "" {
 			vacated[cmp.Or(c.From, c.Path)] = true
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -84,7 +85,7 @@ func (v *View) Read(rel string) (File, error) {
 	var file draft.File
 	err = v.read(func(s *session, files draft.Files) error {
 		_, cached := v.w.files.entries[path]
-		file, _ = s.draft.Lookup(path, files)
+		file, _ = s.draft.Lookup(s.draft.Spelling(path, files), files)
 		if !cached { // a session may read thousands of files once each
 			delete(v.w.files.entries, path)
 		}
@@ -161,8 +162,9 @@ func (w *Workspace) overlay(paths []string, files draft.Files) tree.Overlay {
 		if !cached {
 			saved.Entry = w.onDisk(path)
 		}
+		respelled := func(other string) bool { return draft.Respells(other, path) && !saved.Exact().Exists() }
 		switch {
-		case file.Equal(saved.File):
+		case file.Equal(saved.File) && (!file.Exists() || !slices.ContainsFunc(paths, respelled)):
 		case !file.Exists():
 			overlay[path] = tree.Entry{Deleted: true}
 		default:

@@ -41,7 +41,7 @@ jobs:
         run: go test -v -timeout 20m ./sandbox/...
       - name: Test what is the same on every system
         if: ${{ !cancelled() }}
-        run: go test ./workspace/draft ./workspace/text ./workspace/store ./workspace/notebook
+        run: go test ./workspace/draft ./workspace/internal/disk ./workspace/text ./workspace/store ./workspace/notebook
       - name: Drive the binary on Windows
         if: ${{ !cancelled() && runner.os == 'Windows' }}
         run: go test -v ./test/windows

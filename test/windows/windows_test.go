@@ -106,12 +106,50 @@ func TestLongPaths(t *testing.T) {
 	holds(p, map[string]string{name: notes})
 }
 
-func TestARenameThatChangesOnlyCaseIsRefusedAloud(t *testing.T) {
-	p := project(t, map[string]string{"a.txt": notes})
-	task(p, harness.Call("move_file", harness.Args{"from": "a.txt", "to": "A.txt"}), harness.Shell("ren a.txt b.txt && ren b.txt A.txt").After("itself"),
-		harness.Shell("type a.txt").After("ignores case"), harness.Shell("echo").After("two")).Want(2, "a.txt")
-	p.Run("accept", "--all").Want(0, "nothing to accept")
-	holds(p, map[string]string{"a.txt": notes})
+func TestARenameThatChangesOnlyCase(t *testing.T) {
+	move := func(from, to string) harness.Step {
+		return harness.Call("move_file", harness.Args{"from": from, "to": to})
+	}
+	edited := strings.Replace(notes, "one", "ONE", 1)
+	for name, c := range map[string]struct {
+		steps []any
+		after string
+	}{
+		"by the tool":   {[]any{move("a.txt", "A.txt")}, notes},
+		"by a command":  {[]any{harness.Shell("ren a.txt b.txt && ren b.txt A.txt")}, notes},
+		"in two steps":  {[]any{move("a.txt", "b.txt"), move("b.txt", "A.txt")}, notes},
+		"after an edit": {[]any{harness.Edit("a.txt", "one", "ONE"), harness.Shell("dir /b"), move("a.txt", "A.txt")}, edited},
+		"then an edit":  {[]any{move("a.txt", "A.txt"), harness.Edit("A.txt", "one", "ONE")}, edited},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := project(t, map[string]string{"a.txt": notes})
+			task(p, append(c.steps, harness.Shell("dir /b"), harness.Shell("type A.txt").After("A.txt"), harness.Shell("echo").After("two"))...).Want(0)
+			holds(p, map[string]string{"a.txt": notes})
+			p.Run("accept", "--all").Want(0)
+			holds(p, map[string]string{"A.txt": c.after})
+			p.Run("undo").Want(0)
+			holds(p, map[string]string{"a.txt": notes})
+		})
+	}
+	t.Run("and back", func(t *testing.T) {
+		p := project(t, map[string]string{"a.txt": notes})
+		task(p, move("a.txt", "A.txt"), harness.Shell("dir /b"), move("A.txt", "a.txt").After("A.txt"), harness.Shell("dir /b"), harness.Shell("echo").After("a.txt")).Want(0)
+		p.Run("accept", "--all").Want(0, "nothing to accept")
+	})
+	t.Run("which the user makes first", func(t *testing.T) {
+		p := project(t, map[string]string{"a.txt": notes})
+		task(p, move("a.txt", "A.txt")).Want(0)
+		must(t, os.Rename(filepath.Join(p.Dir, "a.txt"), filepath.Join(p.Dir, "b.txt")))
+		must(t, os.Rename(filepath.Join(p.Dir, "b.txt"), filepath.Join(p.Dir, "A.txt")))
+		p.Run("accept", "--all").Want(0, "nothing to accept")
+		holds(p, map[string]string{"A.txt": notes})
+	})
+	t.Run("of a folder is refused aloud", func(t *testing.T) {
+		p := project(t, map[string]string{"src/a.txt": notes})
+		task(p, move("src", "Src"), harness.Shell("ren src b && ren b Src").After("ignores case"),
+			harness.Shell(`type src\a.txt`).After("ignores case"), harness.Shell("echo").After("two")).Want(2, "a.txt")
+		holds(p, map[string]string{"src/a.txt": notes})
+	})
 }
 
 func TestAFileMayGiveWayToOneThatDiffersInCase(t *testing.T) {

@@ -43,6 +43,8 @@ type File struct {
 	Accepted []string
 	// Inside, where there is a folder and so no file, yields the paths of the files below it.
 	Inside iter.Seq[string]
+	// Alias, if set, reports whether the file's real name differs in case from the one that it was found by.
+	Alias func() bool
 }
 
 // Exists reports whether there is a file.

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -241,20 +242,26 @@ func (p *Proposal) Delete(path string, before *Content) error {
 	return nil
 }
 
+// ErrFolderCase refuses a move that a file system which ignores case would take for none.
+var ErrFolderCase = errors.New("this file system ignores case, so only a host command can change that of a folder's name")
+
 // Move renames a file. It carries along whatever the file holds when it is accepted.
 func (p *Proposal) Move(from, to string) error {
 	file, origin := p.lookup(from)
-	target, _ := p.lookup(to)
-	if err := cmp.Or(file.Err, target.Err); err != nil {
+	there, _ := p.lookup(to)
+	if err := cmp.Or(file.Err, there.Err); err != nil {
 		return err
 	}
 	if !file.Exists() {
 		return fmt.Errorf("cannot move %s: %w", from, fs.ErrNotExist)
 	}
-	if target.Exists() && strings.EqualFold(from, to) && from != to && target.Equal(file) {
-		return fmt.Errorf("cannot move %s to %s: %w; where the file system ignores case they are one file, which only a host command can rename", from, to, fs.ErrExist)
+	if Respells(origin, to) && p.Files(origin).Exact().Exists() {
+		there = there.Exact()
 	}
-	if target.Exists() {
+	if there.Exists() && strings.EqualFold(from, to) && from != to && there.Equal(file) {
+		return fmt.Errorf("cannot move %s to %s: %w; %w", from, to, fs.ErrExist, ErrFolderCase)
+	}
+	if there.Exists() {
 		return fmt.Errorf("cannot move %s to %s: %w; delete that first", from, to, fs.ErrExist)
 	}
 	_, created := p.pending(origin, hunk.Create)
@@ -264,7 +271,7 @@ func (p *Proposal) Move(from, to string) error {
 		p.create(to, file)
 	case origin == to:
 		p.Draft.Remove(origin, func(h Hunk) bool { return h.Kind == hunk.Move })
-	case p.Files(to).Exists(): // over a file that the draft deleted: a deletion and an edit that go together
+	case target(origin, to, p.Files).Exists(): // over a file that the draft deleted: a deletion and an edit that go together
 		p.moving = true
 		defer func() { p.moving = false }()
 		if err := p.Delete(from, file.Content); err != nil {

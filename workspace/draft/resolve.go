@@ -58,7 +58,7 @@ func (d *Draft) resolveAlone(path string, files Files) *Resolved {
 		return &Resolved{Path: path, Dest: path, User: files(path)}
 	}
 	same := func(a, b File) bool { return a.Equal(b) && a.Err == nil && b.Err == nil }
-	if old, user := entry.resolved, files(path); old != nil && same(old.User, user) && old.User.Unsaved == user.Unsaved &&
+	if old, user := entry.resolved, source(path, entry.Hunks, files); old != nil && same(old.User, user) && old.User.Unsaved == user.Unsaved &&
 		slices.Equal(old.User.Accepted, user.Accepted) && slices.EqualFunc(old.targets, targets(entry.Hunks, files), same) {
 		return old
 	}
@@ -74,7 +74,7 @@ func (d *Draft) resolveAlone(path string, files Files) *Resolved {
 func targets(hunks []Hunk, files Files) (found []File) {
 	for i := range hunks {
 		if h := &hunks[i]; h.Kind == hunk.Move {
-			found = append(found, files(h.To))
+			found = append(found, target(h.Path, h.To, files))
 		}
 	}
 	return found
@@ -82,7 +82,7 @@ func targets(hunks []Hunk, files Files) (found []File) {
 
 // classify gives each hunk its status.
 func classify(path string, hunks []Hunk, files Files) *Resolved {
-	r := &Resolved{Path: path, Dest: path, User: files(path), Placed: make([]Placed, len(hunks)), targets: targets(hunks, files)}
+	r := &Resolved{Path: path, Dest: path, User: source(path, hunks, files), Placed: make([]Placed, len(hunks)), targets: targets(hunks, files)}
 	for i, h := range hunks {
 		r.Placed[i] = Placed{Hunk: h, Status: Conflict}
 	}
@@ -268,7 +268,7 @@ func editsOf(hunks []Hunk) []Edit {
 func (r *Resolved) Result() File {
 	if r.result == nil {
 		edits, others, _ := r.parts()
-		file := File{Content: Apply(r.User.Content, editsOf(edits)), Mode: r.User.Mode, Err: r.User.Err}
+		file := File{Content: Apply(r.User.Content, editsOf(edits)), Mode: r.User.Mode, Err: r.User.Err, Alias: r.User.Alias}
 		for _, h := range others {
 			file = h.make(file)
 		}

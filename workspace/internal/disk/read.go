@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -70,10 +71,24 @@ func Read(path string, previous Entry) Entry {
 	if err != nil {
 		return failed(err)
 	}
+	s.Alias = func() bool { return alias(path) }
 	if s.Content = previous.Content; s.Content == nil || s.Content.Data != data {
 		s.Content = draft.NewContent(data)
 	}
 	return s
+}
+
+// alias reports whether a file's folder lists it only in another case.
+func alias(path string) (other bool) {
+	name := filepath.Base(path)
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if entry.Name() == name {
+			return false
+		}
+		other = other || strings.EqualFold(entry.Name(), name)
+	}
+	return other
 }
 
 func failed(err error) Entry {

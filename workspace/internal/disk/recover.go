@@ -11,7 +11,7 @@ import (
 // Done reports whether every step has been made.
 func (b Batch) Done() bool {
 	return !slices.ContainsFunc(b.Steps, func(s Step) bool {
-		now := b.read(s.Path)
+		now := b.now(s)
 		chmod := s.Before.Exists() && s.Before.Mode != s.After.Mode
 		return now.Err != nil || !draft.Same(now.Content, s.After.Content) || chmod && now.Mode != s.After.Mode
 	})
@@ -27,7 +27,7 @@ func (b Batch) RollBack() (foreign []string, err error) {
 				return nil, explain(s.Temp, err)
 			}
 		}
-		switch now := b.read(s.Path); {
+		switch now := b.now(s); {
 		case now.Err != nil:
 			foreign = append(foreign, s.Path)
 		case now.Equal(s.Before):

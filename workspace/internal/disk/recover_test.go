@@ -1,6 +1,8 @@
 package disk_test
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +37,23 @@ func TestRollBackTellsATornWriteFromAnEdit(t *testing.T) {
 		}
 		if got := testenv.Read(t, root, "f"); err != nil || got != want || !slices.Equal(foreign, wantForeign) {
 			t.Errorf("%s: %d bytes starting %.5q, foreign %v, %v", name, len(got), got, foreign, err)
+		}
+	}
+}
+
+// Where the file system ignores case, each half of this move finds a file at the other's path too.
+func TestARenameOfCaseAloneIsRolledBack(t *testing.T) {
+	for _, found := range []string{"a", "temp", "A"} {
+		root := t.TempDir()
+		testenv.Write(t, root, map[string]string{found: "text"})
+		file := disk.Read(filepath.Join(root, found), disk.Entry{}).File
+		batch := disk.Batch{Root: root, Steps: []disk.Step{{Path: "a", Before: file, Twin: "A", Temp: "unused"}, {Path: "A", After: file, Twin: "a", Temp: "temp"}}}
+		if done := batch.Done(); done != (found == "A") {
+			t.Errorf("with %s on disk, done is %v", found, done)
+		}
+		foreign, err := batch.RollBack()
+		if entries, _ := os.ReadDir(root); err != nil || foreign != nil || len(entries) != 1 || entries[0].Name() != "a" || testenv.Read(t, root, "a") != "text" {
+			t.Errorf("with %s on disk, it left %v, foreign %v, %v", found, entries, foreign, err)
 		}
 	}
 }

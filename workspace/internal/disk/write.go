@@ -49,6 +49,14 @@ func (b Batch) abs(rel string) string { return filepath.Join(b.Root, filepath.Fr
 
 func (b Batch) read(rel string) draft.File { return Read(b.abs(rel), Entry{}).File }
 
+// now returns what a step's path holds. The two halves of a move that only respells a name do not see each other's file.
+func (b Batch) now(s Step) draft.File {
+	if draft.Respells(s.Path, s.Twin) {
+		return b.read(s.Path).Exact()
+	}
+	return b.read(s.Path)
+}
+
 func (s Step) modeOnly() bool {
 	return s.After.Exists() && draft.Same(s.Before.Content, s.After.Content) && s.Before.Mode.Type() == s.After.Mode.Type()
 }
@@ -97,7 +105,7 @@ func (b Batch) Prepare() error {
 		}
 		info, err := os.Lstat(b.abs(s.Path))
 		switch {
-		case err != nil:
+		case err != nil, draft.Respells(s.Path, s.Twin) && !info.IsDir() && !b.now(*s).Exists():
 		case info.IsDir():
 			for rel := range Inside(b.Root, s.Path) {
 				if !removed(rel) {
@@ -138,7 +146,7 @@ func (b Batch) Run() (touched map[string]bool, err error) {
 			if s.After.Exists() != writing {
 				continue
 			}
-			now := b.read(s.Path)
+			now := b.now(s)
 			if s.InPlace && now.Equal(s.After) { // through another hard link
 				continue
 			}
