@@ -11,6 +11,7 @@ import (
 	"emend/agent/verdict"
 	"emend/agent/verify/report"
 	"emend/sandbox/facts"
+	"emend/tools/runner"
 	"emend/workspace/text"
 )
 
@@ -26,6 +27,8 @@ type run struct {
 	Report report.Report
 	// Serial is the time of its shards together, if it had any.
 	Serial time.Duration `json:",omitempty"`
+	// blamed are the failures that matter.
+	blamed []report.Test
 	// partlyOld is whether some of its failures were there before.
 	partlyOld bool
 	// borrowed is whether a run without the change had to use what was installed for the change.
@@ -185,7 +188,7 @@ func judge(s step, exit facts.Exit, found report.Report) run {
 
 // blame names and places the failures that matter.
 func (r *run) blame(failures []report.Test) {
-	r.Failing, r.Failures = nil, nil
+	r.blamed, r.Failing, r.Failures = failures, nil, nil
 	for _, f := range failures[:min(keptFailures, len(failures))] {
 		r.Failing = append(r.Failing, text.Clip(f.Name, 300))
 		if at := (verdict.Location{Path: f.Path, Line: f.Line, Column: f.Column, Message: text.Clip(f.Message, 300)}); f.Path != "" && !slices.Contains(r.Failures, at) {
@@ -200,6 +203,7 @@ func censor(found report.Report, redact func(path, text string) string, withheld
 	for _, list := range [][]report.Test{found.Tests, found.Errors} {
 		for i := range list {
 			t := &list[i]
+			t.Denied = t.Outcome == report.Failed && runner.SaysDenied(t.Message+"\n"+t.Gist)
 			if t.ID, t.Gist = digest(t.ID), digest(t.Gist); withheld {
 				t.Name, t.Message = "a test", "its message is withheld"
 			} else if t.Outcome == report.Failed {

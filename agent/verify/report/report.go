@@ -26,6 +26,8 @@ type Test struct {
 	Outcome Outcome `json:"outcome"`
 	// Unbuilt marks a failure that is no executed test, but a file or package that did not compile or load.
 	Unbuilt bool `json:"unbuilt,omitempty"`
+	// Denied marks a failure whose complaint is that a file was refused. It outlasts the censoring of that.
+	Denied bool `json:"denied,omitempty"`
 	// Path, Line and Column place the failure in the project, if anywhere.
 	Path   string `json:"path,omitempty"`
 	Line   int    `json:"line,omitempty"`
