@@ -4,6 +4,7 @@ package tools_test
 
 import (
 	"archive/zip"
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -44,6 +45,35 @@ func TestTheProjectsPathMeansTheShadow(t *testing.T) {
 		if _, missing := os.Stat(filepath.Join(r.root, "note")); string(note.Data) != r.root+"/a\n" || missing == nil {
 			t.Errorf("the draft has %q, and in the real folder: %v", note.Data, missing)
 		}
+	})
+}
+
+// A project at /app may well have "/app" in its Dockerfile, and the shadow's copy of that says the same.
+func TestAPatternIsNoPath(t *testing.T) {
+	atAnotherPath(t, nil, func(t *testing.T, r *commandRig) {
+		testenv.Write(t, r.root, map[string]string{"Dockerfile": "WORKDIR " + r.root + "\n"})
+		at := strings.NewReplacer("@", r.root).Replace
+		for _, line := range []string{
+			`grep -c '@' '@/Dockerfile'`, `grep -A 2 -c "@" Dockerfile`, `grep -ce '@' Dockerfile`, `ls | xargs grep -c '@'`,
+			`grep -c WORKDIR '@/Dockerfile'`, `pwd | (grep -c '^@$')`, `grep -cf '@/Dockerfile' Dockerfile`, `grep -c "$(cat '@/Dockerfile')" Dockerfile`,
+		} {
+			r.prints(at(line), "1\n")
+		}
+		if result := r.check(runner.Check{Command: at(`! grep -r '@' .`)}); !result.Failed {
+			t.Errorf("a check missed the text: %s", result.Text)
+		}
+		const told = "stood for the copy"
+		r.says(r.run(at(`test "$(cat Dockerfile)" = 'WORKDIR @'`)), told)
+		if result := r.run(at(`cd '@'`)); strings.Contains(result.Text, told) {
+			t.Error(result.Text)
+		}
+		if r.options.Sandbox == sandbox.None { // nothing would stop this write
+			r.run(at(`awk '{ print >"@/copy" }' Dockerfile`))
+			r.hasHunks("create copy")
+			return
+		}
+		r.prints(at(`awk 'index($0, "@") { print 1 }' Dockerfile`), "1\n")
+		r.prints(at(`sed -i 's#@#/srv#' Dockerfile && cat Dockerfile`), "WORKDIR /srv\n")
 	})
 }
 
@@ -233,4 +263,43 @@ func TestAShadowWhosePathAloneHasASpace(t *testing.T) {
 	result, err := other.Run(t.Context(), runner.Command{Line: line}, func(string) {})
 	r.ok(err)
 	r.says(result, "a\na\na\nexit code 0", "Joined the draft: b")
+}
+
+func TestBunUnderLandlock(t *testing.T) {
+	testenv.Slow(t)
+	t.Setenv("PATH", filepath.Dir(testenv.Installed(t, "bun/bin/bun"))+":"+os.Getenv("PATH"))
+	r := newCommandRig(t, sandbox.Landlock, map[string]string{"package.json": `{"scripts": {"show": "WORD=passed bun a.ts"}}`, "a.ts": "console.log(process.env.WORD)\n"})
+	r.prints("bun run --silent show", "passed\n")
+	r.says(r.run("bun build a.ts"), "console.log(", "exit code 0")
+}
+
+// Poetry keeps the project's environment in the user's cache, where nothing can be installed.
+func TestPoetryAddsUnderLandlock(t *testing.T) {
+	testenv.Slow(t)
+	poetry := testenv.Installed(t, "poetry/bin/poetry")
+	t.Setenv("PATH", filepath.Dir(poetry)+":"+os.Getenv("PATH"))
+	var wheel bytes.Buffer
+	archive := zip.NewWriter(&wheel)
+	for name, content := range map[string]string{
+		"tiny.py": "N = 1\n", "tiny-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n",
+		"tiny-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n", "tiny-1.dist-info/RECORD": "",
+	} {
+		entry, _ := archive.Create(name)
+		fmt.Fprint(entry, content)
+	}
+	_ = archive.Close()
+	r := newCommandRig(t, sandbox.Landlock, map[string]string{
+		"tiny-1-py3-none-any.whl": wheel.String(),
+		"pyproject.toml":          "[project]\nname = 'calc'\nversion = '1'\nrequires-python = '>=3.9'\n[tool.poetry]\npackage-mode = false\n",
+	})
+	install := exec.Command(poetry, "install")
+	install.Dir, install.Env = r.root, append(os.Environ(), "POETRY_KEYRING_ENABLED=false", "POETRY_VIRTUALENVS_OPTIONS_NO_PIP=true")
+	r.ok(install.Run())
+	const add = "POETRY_KEYRING_ENABLED=false poetry add ./tiny-1-py3-none-any.whl"
+	r.says(r.run(add), "outside the project are read-only", "python3 -m venv .venv")
+	r.says(r.run("python3 -m venv --without-pip .venv"), "exit code 0")
+	r.says(r.run(add), "exit code 0", "only in the sandbox")
+	const use = "poetry run python -c 'import tiny; print(tiny.N)'"
+	r.prints(use, "1\n")
+	r.says(r.check(runner.Check{Command: use, Where: runner.Clean, Tidy: true}), "1\nexit code 0")
 }

@@ -33,6 +33,14 @@ func TestATestOfTheOriginalCodeIsNoPass(t *testing.T) {
 	})
 }
 
+func TestACheckThatSearchesForTheProjectsPathUnderLandlock(t *testing.T) {
+	t.Parallel()
+	p := python.open(t)
+	p.set("verifyRepairs", "0")
+	p.task([]any{harness.Edit("calc.py", "# one", "# "+p.Dir), claim}, "--no-verify", "--check", fmt.Sprintf("! grep '%s' calc.py", p.Dir)).Want(4)
+	p.verdict(verdict.Failed)
+}
+
 // The image has no C library, so this machine's programs are as foreign to it as a Mac's.
 func TestDependenciesThatWereBuiltForAnotherSystem(t *testing.T) {
 	t.Parallel()

@@ -193,7 +193,7 @@ func (r *Runner) runCheck(ctx context.Context, c sandbox.Command, check Check, p
 			if check.Low && r.env.box.Info().Confined {
 				c.Line = "renice -n 10 -p $$ >/dev/null 2>&1; " + c.Line
 			}
-			return r.env.start(ctx, life, c)
+			return r.env.startMoved(ctx, life, c)
 		})
 		if err != nil {
 			return Result{}, err

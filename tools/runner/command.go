@@ -97,7 +97,7 @@ func (r *Runner) runOnView(ctx context.Context, c sandbox.Command, progress func
 		r.noteInstalls(c, report.Installed || c.Network && (len(report.Left) > 0 || r.env.GotTools()), &merged)
 	}
 	result := run.result(r.env)
-	result.Text = text.Lines(result.Text, r.env.offlineNote(c, result))
+	result.Text = text.Lines(result.Text, r.env.offlineNote(c, result), r.env.readOnlyNote(c, result), r.env.movedNote(c.Line))
 	merged.report(&result)
 	return result, nil
 }
@@ -181,7 +181,7 @@ func (run finished) result(e *environment) Result {
 		exit.Output = strings.ReplaceAll(exit.Output, e.box.Root(), e.root)
 	}
 	if e != nil && !run.exit.OK() {
-		if note := e.withheldFrom(run.command, exit.Output); note != "" {
+		if note := text.Lines(e.withheldFrom(run.command, exit.Output), e.tmpNote(exit.Output)); note != "" {
 			status, exit.Output = text.Lines(status, note), text.Lines(exit.Output, note)
 		}
 	}

@@ -184,6 +184,12 @@ func (e *environment) stop(reason string) {
 
 // start runs a command on what was last synced in. The process lives as long as life.
 func (e *environment) start(ctx, life context.Context, c sandbox.Command) (sandbox.Process, error) {
+	c.Line = e.movedLine(c.Line)
+	return e.startMoved(ctx, life, c)
+}
+
+// startMoved is start for a line that has been through movedLine. Once it is wrapped in quotes, its words cannot be told apart.
+func (e *environment) startMoved(ctx, life context.Context, c sandbox.Command) (sandbox.Process, error) {
 	c.Env = append(slices.Clip(c.Env), ScratchVariable+"="+e.options.scratch())
 	if e.kind != shadow.Unmounted { // a mount must not end git's search for the repository
 		c.Env = append(c.Env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")

@@ -117,3 +117,12 @@ func (r *Runner) noteInstalls(c sandbox.Command, seen bool, m *merge) {
 	}
 	m.notes = append(m.notes, note)
 }
+
+// readOnlyNote says what to do about an install that a sandbox with no overlays refused, or is "".
+func (e *environment) readOnlyNote(c sandbox.Command, result Result) string {
+	if info := e.backend.Info(); !info.Confined || info.Can.Mount || len(installCommands(c)) == 0 || !SaysDenied(result.Exit.Output) {
+		return ""
+	}
+	return "In this sandbox, environments and toolchains outside the project are read-only. Install into a folder of the project, " +
+		"for Python after `python3 -m venv .venv`, which Poetry and Pipenv then use. Or run it with host: true."
+}

@@ -17,7 +17,7 @@ import (
 	"emend/workspace/shadow"
 )
 
-// moved returns a command that names the shadow wherever c names the user's folder, if that is at another path.
+// moved returns a command whose variables and input name the shadow in place of the user's folder, if that is elsewhere.
 func (e *environment) moved(c sandbox.Command) sandbox.Command {
 	if e.kind != shadow.Unmounted {
 		return c
@@ -35,7 +35,7 @@ func (e *environment) moved(c sandbox.Command) sandbox.Command {
 	}
 	if hook := e.PythonHook(); hook != "" {
 		env = append(env, "PYTHONPATH="+strings.Join(append(filepath.SplitList(e.inherited("PYTHONPATH")), hook), string(os.PathListSeparator)))
-		if dir := environmentByPath(e.root, c.Directory); dir != "" && e.inherited("VIRTUAL_ENV") == "" {
+		if dir := environmentByPath(e.root, c.Directory); dir != "" && e.inherited("VIRTUAL_ENV") == "" && pythonFor(move.To, c.Directory) == "" {
 			env = append(env, "VIRTUAL_ENV="+dir)
 		}
 	}
@@ -45,7 +45,7 @@ func (e *environment) moved(c sandbox.Command) sandbox.Command {
 			c.Env[i] = move.Forth(variable)
 		}
 	}
-	if c.Line = moveLine(move, c.Line); len(c.Stdin) > 0 {
+	if len(c.Stdin) > 0 {
 		c.Stdin = []byte(move.Forth(string(c.Stdin)))
 	}
 	return c
@@ -62,8 +62,9 @@ func (e *environment) inherited(name string) string {
 	return os.Getenv(name)
 }
 
-// moveLine rewrites the paths in a shell line. Outside quotes, the shadow's must be escaped, or it could be two words.
-func moveLine(move shadow.Move, line string) string {
+// movedLine rewrites the paths in a shell line. Outside quotes, the shadow's must be escaped, or it could be two words.
+func (e *environment) movedLine(line string) string {
+	move := e.Move()
 	if move.Forth(line) == line {
 		return line
 	}
@@ -72,13 +73,17 @@ func moveLine(move shadow.Move, line string) string {
 		bare.To = escaped
 	}
 	var moved strings.Builder
-	done, documents := uint(0), map[*syntax.Word]bool{}
+	done, documents, patterns := uint(0), map[*syntax.Word]bool{}, filePatterns(line, e.backend.Info().HoldsWrites())
 	eachNode(line, func(node syntax.Node) {
 		if redirect, ok := node.(*syntax.Redirect); ok {
 			documents[redirect.Hdoc] = true
 		}
 		if word, ok := node.(*syntax.Word); ok && !documents[word] && len(word.Parts) > 0 {
-			if text, ok := word.Parts[0].(*syntax.Lit); ok && text.Pos().Offset() >= done {
+			if start := word.Pos().Offset(); start >= done && slices.ContainsFunc(patterns, func(p *syntax.Word) bool { return p.Pos() == word.Pos() }) {
+				moved.WriteString(move.Forth(line[done:start]))
+				done = word.End().Offset()
+				moved.WriteString(line[start:done])
+			} else if text, ok := word.Parts[0].(*syntax.Lit); ok && text.Pos().Offset() >= done {
 				moved.WriteString(move.Forth(line[done:text.Pos().Offset()]))
 				done = text.End().Offset()
 				moved.WriteString(bare.Forth(line[text.Pos().Offset():done]))
@@ -86,6 +91,31 @@ func moveLine(move shadow.Move, line string) string {
 		}
 	})
 	return moved.String() + move.Forth(line[done:])
+}
+
+// movedNote tells the model how its line was read, since only it knows whether a path was meant. It is "" unless the
+// line names the user's folder other than to go there.
+func (e *environment) movedNote(line string) string {
+	if e.kind != shadow.Unmounted {
+		return ""
+	}
+	rest := []byte(line)
+	eachNode(line, func(node syntax.Node) {
+		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) == 2 && call.Args[0].Lit() == "cd" {
+			for i := call.Args[1].Pos().Offset(); i < call.Args[1].End().Offset(); i++ {
+				rest[i] = '.'
+			}
+		}
+	})
+	if e.Move().Forth(string(rest)) == string(rest) {
+		return ""
+	}
+	programs := "grep's and rg's"
+	if e.backend.Info().HoldsWrites() {
+		programs = "grep's, rg's, sed's, awk's and perl's"
+	}
+	return "In this line, " + e.root + " stood for the copy that commands run in, except in " + programs + " patterns for files. " +
+		`Break it up with quotes where you mean the text, and write "$PWD" where you mean the copy.`
 }
 
 var shellEscaper = strings.NewReplacer(" ", `\ `, "'", `\'`, "(", `\(`, ")", `\)`, "&", `\&`)

@@ -19,11 +19,11 @@ type Reporter interface {
 	Finish()
 }
 
-// awaitReported runs a command in e, or on the host if that is nil.
+// awaitReported runs a command in e, or on the host if that is nil. start gets a line that is already moved.
 func (r *Runner) awaitReported(ctx context.Context, c sandbox.Command, reporter Reporter, e *environment, progress func(string), start starter) (finished, error) {
 	root, move := r.workspace.Root(), shadow.Move{}
 	if e != nil {
-		root, move = e.box.Root(), e.Move()
+		root, move, c.Line = e.box.Root(), e.Move(), e.movedLine(c.Line)
 	}
 	if reporter == nil {
 		return await(ctx, c, move, progress, start)
@@ -43,7 +43,6 @@ func (r *Runner) awaitReported(ctx context.Context, c sandbox.Command, reporter 
 	defer sandbox.RemoveAll(dir) //nolint:errcheck // or the next time
 	defer reporter.Finish()
 	return await(ctx, c, move, progress, func(ctx, life context.Context, c sandbox.Command) (sandbox.Process, error) {
-		c.Line = moveLine(move, c.Line) // before it is quoted
 		c, err := reporter.Prepare(c, dir, root, info.Shell)
 		if err != nil {
 			return nil, space.Explain(dir, err)
