@@ -96,6 +96,10 @@ func eachLanguage(t *testing.T, test func(*testing.T, language, *harness.Project
 				p.Write(map[string]string{dir + name: content})
 			}
 			p.UseLanguageServer(l.server)
+			if strings.Contains(t.Name(), "UnderLandlock") {
+				testenv.Landlock(t)
+				p.Run("config", "set", "sandbox", "landlock").Want(0)
+			}
 			l.lib, l.use, l.fresh = dir+l.lib, dir+l.use, dir+l.fresh
 			test(t, l, p)
 		})
@@ -216,6 +220,13 @@ func TestSymbolsAreFoundAndRenamedInTheDraft(t *testing.T) {
 			}
 		}
 	})
+}
+
+// There a server sees the project at another path, which its answers name.
+func TestServersUnderLandlock(t *testing.T) {
+	testenv.Slow(t)
+	t.Run("errors", TestOnlyTheDraftsErrorsAreReported)
+	t.Run("symbols", TestSymbolsAreFoundAndRenamedInTheDraft)
 }
 
 // descendants returns the processes below one whose command line holds a word.
