@@ -53,8 +53,8 @@ func (v *verification) install(ctx context.Context, lines []string) error {
 	}
 	ran, err := v.Log.All(0, event.ToolResult)
 	online := slices.ContainsFunc(ran, func(e event.Event) bool { return e.Call.Effect == effect.Network && e.Exit != nil })
-	for _, line := range lines {
-		if err == nil && !slices.Contains(v.attempt.Runner.Installed(), line) {
+	for i, line := range lines {
+		if err == nil && !slices.Contains(lines[:i], line) {
 			args, _ := json.Marshal(map[string]any{"command": line, "network": online}) // plain data
 			v.attempt.Coder.CallForUser(ctx, "run_command", args)
 		}
@@ -64,7 +64,9 @@ func (v *verification) install(ctx context.Context, lines []string) error {
 
 // confirm gives the session's draft its verdict, by running the winner's checks on it.
 func (v *verification) confirm(ctx context.Context, won verdict.Verdict) error {
-	if err := v.install(ctx, won.Installed); err != nil { // the winner's sandbox is gone
+	has := v.attempt.Runner.Installed()
+	missing := slices.DeleteFunc(slices.Clone(won.Installed), func(line string) bool { return slices.Contains(has, line) })
+	if err := v.install(ctx, missing); err != nil { // the winner's sandbox is gone
 		return err
 	}
 	job, err := v.job()

@@ -102,8 +102,8 @@ func (r *racer) run(ctx context.Context) {
 
 func (r *racer) work(ctx context.Context) (err error) {
 	first := !r.begun
-	if r.begun = true; first { // the draft that it starts from may need what earlier turns have installed
-		if err := r.install(ctx, r.Runner.Installed()); err != nil {
+	if r.begun = true; first {
+		if err := r.reinstall(ctx); err != nil {
 			return err
 		}
 	}
@@ -120,6 +120,18 @@ func (r *racer) work(ctx context.Context) (err error) {
 		return nil
 	}
 	return cmp.Or(r.change(ctx, true), context.Cause(ctx))
+}
+
+// reinstall repeats what earlier turns installed, and the attempt's own earlier try. Its draft may need both.
+func (r *racer) reinstall(ctx context.Context) error {
+	lines := r.Runner.Installed()
+	ran, err := r.Log.Events(r.progress.Since, event.ToolResult)
+	for _, e := range ran {
+		if e.Attempt == r.entry.Name {
+			lines = append(lines, e.Installs...)
+		}
+	}
+	return cmp.Or(err, r.install(ctx, lines))
 }
 
 // result is the event that ends the attempt's call.

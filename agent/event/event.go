@@ -110,6 +110,8 @@ type Event struct {
 	Image    *model.Image      `json:"image,omitempty"`
 	Approval *Approval         `json:"approval,omitempty"`
 	Answer   *Answer           `json:"answer,omitempty"`
+	// Installs repeat what a call installed, once its sandbox is gone.
+	Installs []string `json:"installs,omitempty"`
 
 	Hunks  []HunkRef `json:"hunks,omitempty"`
 	Files  []string  `json:"files,omitempty"`

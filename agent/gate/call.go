@@ -83,6 +83,9 @@ func (c *Client) Call(ctx context.Context, by Caller, call model.Call, objection
 		Type: event.ToolResult, Agent: by.Name, Call: &op.Call, Text: result.Text, Outcome: event.OK,
 		Exit: result.Exit, Hunks: session.Refs(result.Hunks), Seen: result.Seen, Accept: result.Undo, Files: c.written(result.Undo),
 	}
+	for _, line := range result.Installs {
+		e.Installs = append(e.Installs, c.Log.Redact(line))
+	}
 	if err == nil && result.Image != nil {
 		e.Image = &model.Image{MediaType: http.DetectContentType(result.Image), Data: result.Image}
 	}

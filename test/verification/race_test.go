@@ -2,12 +2,14 @@ package verification_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"emend/agent/event"
 	"emend/agent/verdict"
 	"emend/test/harness"
+	"emend/test/testenv"
 )
 
 // race runs the attempts, each of which ends with the same claim.
@@ -96,7 +98,7 @@ func TestInstallsFollowTheDraftIntoARaceAndOutOfIt(t *testing.T) {
 	t.Parallel()
 	const install = "npm install --offline --no-audit --install-links ./dep"
 	use := harness.Edit(node.source, "n + 1", "n * require('dep')")
-	for _, who := range []string{"the winner", "an earlier turn"} {
+	for _, who := range []string{"the winner", "an earlier turn", "a cancelled try", "a crashed try"} {
 		t.Run(who, func(t *testing.T) {
 			t.Parallel()
 			p := node.open(t, map[string]string{
@@ -108,7 +110,21 @@ func TestInstallsFollowTheDraftIntoARaceAndOutOfIt(t *testing.T) {
 				p.task([]any{own[0], claim}, "--no-verify").Want(0)
 				own, args = own[1:], append(args, "--continue")
 			}
-			p.task(harness.Race(own, []harness.Step{{Text: claim}}), args...).Want(0, "Attempt 1 of 2 wins")
+			idle := []harness.Step{{Text: claim}}
+			if strings.HasSuffix(who, "try") {
+				own[2].WaitFor = filepath.Join(p.Home, "never")
+				turn := p.Start(p.confined(p.Command(append([]string{"run", "Make double double", "--json"}, p.flags(harness.Race(own, idle), args...)...)...)))
+				testenv.Wait(t, "the install and the edit", func() bool { return strings.Count(turn.Output(), `"type":"tool_result","attempt"`) == 2 })
+				if who == "a crashed try" {
+					turn.Kill()
+				} else {
+					p.Run("cancel").Want(0)
+					turn.Wait().Want(130)
+				}
+				p.Run(append([]string{"retry"}, p.flags(harness.Race([]harness.Step{node.writeTest(), {Text: claim}}, idle))...)...).Want(0, "Attempt 1 of 2 wins")
+			} else {
+				p.task(harness.Race(own, idle), args...).Want(0, "Attempt 1 of 2 wins")
+			}
 			equal(t, "the verdict's installs", strings.Join(p.verdict(verdict.Passed).Installed, "; "), install)
 		})
 	}

@@ -38,6 +38,8 @@ type Result struct {
 	Seen map[string]string
 	// Exit is set when a command ran to an end.
 	Exit *facts.Exit
+	// Installs are the command lines that would repeat what it installed in the sandbox.
+	Installs []string
 	// Undo is the id of the record of what a host command changed.
 	Undo string
 }

@@ -115,7 +115,7 @@ func (r *Runner) noteInstalls(c sandbox.Command, seen bool, m *merge) {
 	if err != nil {
 		note += " That could not be recorded: " + err.Error()
 	}
-	m.notes = append(m.notes, note)
+	m.notes, m.installs = append(m.notes, note), append(m.installs, installs...)
 }
 
 // readOnlyNote says what to do about an install that a sandbox with no overlays refused, or is "".

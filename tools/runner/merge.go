@@ -19,7 +19,7 @@ import (
 type merge struct {
 	hunks                          []workspace.Hunk
 	joined, refused, outputs, left []string
-	notes                          []string
+	notes, installs                []string
 }
 
 // A merger adds what commands changed to the draft, and keeps account of what it could not.
@@ -196,7 +196,7 @@ func (m merge) report(result *Result) {
 			conflicts = append(conflicts, hunk.Path)
 		}
 	}
-	result.Hunks = m.hunks
+	result.Hunks, result.Installs = m.hunks, m.installs
 	result.Text = text.Lines(result.Text,
 		listed("Joined the draft", m.joined),
 		listed("In conflict with what the user changed meanwhile, which wins", conflicts),
