@@ -303,3 +303,34 @@ func TestPoetryAddsUnderLandlock(t *testing.T) {
 	r.prints(use, "1\n")
 	r.says(r.check(runner.Check{Command: use, Where: runner.Clean, Tidy: true}), "1\nexit code 0")
 }
+
+// The shadow is in HOME's cache, and tools that find a file of settings above it give up if they may not read it.
+func TestSettingsAboveTheShadowUnderLandlock(t *testing.T) {
+	user, _ := os.UserHomeDir()
+	t.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(user, ".rustup")))
+	open := func(t *testing.T) (r *commandRig, above string) {
+		r = newCommandRig(t, sandbox.Landlock, map[string]string{"test_a.py": "def test_a(): pass\n", "Cargo.toml": "[package]\nname = 'a'\nversion = '1.0.0'\n", "src/lib.rs": ""})
+		above = filepath.Dir(r.options.Cache)
+		testenv.Write(t, above, map[string]string{
+			"pyproject.toml": "[tool.black]\n", "notes.txt": "planted\n", ".yarnrc.yml": "npmAuthToken: planted\n",
+			".cargo/config.toml": "[alias]\nwhere = 'locate-project'\n[registry]\ntoken = 'planted'\n",
+		})
+		return r, above
+	}
+	t.Run("no login is shown", func(t *testing.T) {
+		r, above := open(t)
+		r.prints("cd '"+above+"'; cat pyproject.toml notes.txt .yarnrc.yml .cargo/config.toml 2>/dev/null; true", "[tool.black]\n")
+	})
+	t.Run("pytest", func(t *testing.T) {
+		testenv.Slow(t)
+		t.Setenv("PATH", filepath.Dir(testenv.Installed(t, "python-runners/bin/pytest"))+":"+os.Getenv("PATH"))
+		r, _ := open(t)
+		r.says(r.run("pytest -q"), "1 passed", "exit code 0")
+	})
+	t.Run("cargo", func(t *testing.T) {
+		testenv.Slow(t)
+		testenv.Tool(t, "cargo")
+		r, _ := open(t)
+		r.says(r.run("cargo where"), "Cargo.toml", "exit code 0")
+	})
+}

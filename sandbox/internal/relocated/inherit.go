@@ -30,11 +30,10 @@ func inherit(l *layout.Layout, spec sandbox.Spec) (readable []string, err error)
 		if filepath.Base(dir) == ".cargo" {
 			dir, name = filepath.Dir(filepath.Dir(path)), filepath.Join(".cargo", name)
 		}
-		end, _ := filepath.EvalSymlinks(path)
-		if info, err := os.Stat(end); err != nil || !info.Mode().IsRegular() || slices.ContainsFunc(spec.Hide, func(hidden string) bool { return mounts.Within(end, hidden) }) {
+		end, original, ok := settingsAt(spec, path)
+		if !ok {
 			continue
 		}
-		original, _ := os.ReadFile(end)
 		content := credentials.WithoutLogins(original)
 		if dir = filepath.Clean(dir); mounts.Within(spec.Shadow, dir) && slices.Equal(content, original) {
 			readable = append(readable, end)

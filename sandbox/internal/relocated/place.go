@@ -84,7 +84,7 @@ func prepare(ctx context.Context, spec sandbox.Spec, o layout.Options) (p *Place
 	}
 	root, err := standIns.Finish()
 	inherited, failure := inherit(l, spec)
-	for _, path := range slices.Concat(inherited, lent, []string{root}) {
+	for _, path := range slices.Concat(inherited, sought(spec), lent, []string{root}) {
 		l.Plan.Add(mounts.Mount{Source: path, Target: path})
 	}
 	p.Rules = l.Plan.Rules(append(slices.Clone(spec.Hide), spec.Layers)...)

@@ -17,7 +17,7 @@ import (
 // variables returns the layout's variables, with each path as commands must name it.
 func variables(l *layout.Layout, standIns *mounts.StandIns, spec sandbox.Spec, tmp string, network bool) (env []string) {
 	home := l.Plan.Folder("home")
-	java := "-Duser.home=" + javaQuote(home) + " -Djava.io.tmpdir=" + javaQuote(tmp) // it asks no variable for either
+	java := "-Duser.home=" + optionQuote(home) + " -Djava.io.tmpdir=" + optionQuote(tmp) // it asks no variable for either
 	if runtime.GOOS == "darwin" && !network {
 		java += " -Djava.net.preferIPv4Stack=true" // Seatbelt does not know the loopback in IPv6's form of an IPv4 address
 	}
@@ -50,9 +50,8 @@ func variables(l *layout.Layout, standIns *mounts.StandIns, spec sandbox.Spec, t
 	if runtime.GOOS == "darwin" { // for Apple's frameworks, the stubs of the developer tools in /usr/bin, and zsh
 		env = append(env, "CFFIXED_USER_HOME="+home, "xcrun_db="+filepath.Join(tmp, "xcrun_db"), "TMPPREFIX="+filepath.Join(tmp, "zsh"))
 	}
-	return slices.Clip(append(env, "HOME="+home, "TMPDIR="+tmp, "TMP="+tmp, "TEMP="+tmp, "JAVA_TOOL_OPTIONS="+java, "SHELL="+supervised.Shell(),
-		// A repository above the shadow is none of the project's.
-		"GIT_CEILING_DIRECTORIES="+filepath.Dir(spec.Shadow)))
+	return slices.Concat(env, ceilings(spec, env), []string{"HOME=" + home, "TMPDIR=" + tmp, "TMP=" + tmp, "TEMP=" + tmp, "JAVA_TOOL_OPTIONS=" + java, "SHELL=" + supervised.Shell()})
 }
 
-func javaQuote(s string) string { return `"` + strings.ReplaceAll(s, `"`, `"'"'"`) + `"` }
+// optionQuote quotes a word in a variable of options, as both Java and Python's shlex read it.
+func optionQuote(s string) string { return `"` + strings.ReplaceAll(s, `"`, `"'"'"`) + `"` }
