@@ -327,6 +327,14 @@ func TestSettingsAboveTheShadowUnderLandlock(t *testing.T) {
 		r, _ := open(t)
 		r.says(r.run("pytest -q"), "1 passed", "exit code 0")
 	})
+	t.Run("yarn", func(t *testing.T) {
+		testenv.Slow(t)
+		t.Setenv("PATH", testenv.Installed(t, "nodejs/bin")+":"+testenv.Installed(t, "node-runners/node_modules/.bin")+":"+os.Getenv("PATH"))
+		r, above := open(t)
+		testenv.Write(t, above, map[string]string{".npmrc": "_authToken=planted\n", "package.json": "{}"})
+		testenv.Write(t, r.root, map[string]string{"yarn.lock": "", "package.json": `{"license": "MIT", "scripts": {"show": "echo shown"}}`})
+		r.prints("yarn --offline --silent show 2>/dev/null; cd '"+above+"'; cat \"$PWD/.npmrc\" .npmrc 2>/dev/null; ls \"$PWD\"", "shown\n")
+	})
 	t.Run("cargo", func(t *testing.T) {
 		testenv.Slow(t)
 		testenv.Tool(t, "cargo")

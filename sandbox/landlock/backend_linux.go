@@ -99,7 +99,7 @@ func (b *backend) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, err
 		if err := os.MkdirAll(empty, 0o700); err != nil {
 			return nil, err
 		}
-		return b.launch(rules, newAbove(rules, spec.Workspace, empty), supervised.Options{Info: b.info, Root: spec.Shadow, Limits: b.settings.Limits, Environ: p.Environ})
+		return b.launch(rules, newAbove(rules, spec.Workspace, empty, p.Has("yarn.lock")), supervised.Options{Info: b.info, Root: spec.Shadow, Limits: b.settings.Limits, Environ: p.Environ})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
@@ -114,7 +114,7 @@ func (b *backend) launch(rules []mounts.Rule, parents above, o supervised.Option
 		return nil, err
 	}
 	defer unix.Close(ruleset)
-	filter, err := newFilter(b.abi)
+	filter, err := newFilter(b.abi, parents.forYarn)
 	if err != nil {
 		return nil, err
 	}

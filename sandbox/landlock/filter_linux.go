@@ -24,8 +24,9 @@ const (
 	typeBits                = 0xf
 )
 
-// newFilter returns the filter for what Landlock leaves open at an ABI.
-func newFilter(abi int) ([]byte, error) {
+// newFilter returns the filter for what Landlock leaves open at an ABI. With allReads, it reports every file that is
+// opened to read.
+func newFilter(abi int, allReads bool) ([]byte, error) {
 	refuse, when, is, has := seccomp.Refuse, seccomp.When, seccomp.Is, seccomp.Has
 	rules := slices.Concat(seccomp.Escapes(), []seccomp.Rule{
 		{Call: newCalls, Later: true, Then: refuse(unix.ENOSYS)},
@@ -75,5 +76,8 @@ func newFilter(abi int) ([]byte, error) {
 	// This is how Bun opens a folder. The C library adds O_NONBLOCK, so most programs are spared the detour.
 	const manner = unix.O_DIRECTORY | unix.O_ACCMODE | unix.O_NONBLOCK | unix.O_NOFOLLOW | unix.O_PATH
 	rules = append(rules, when(unix.SYS_OPENAT, seccomp.Report, seccomp.Test{Argument: 2, Mask: manner, Value: unix.O_DIRECTORY}))
+	if allReads {
+		rules = append(rules, when(unix.SYS_OPENAT, seccomp.Report, seccomp.Test{Argument: 2, Mask: unix.O_ACCMODE | unix.O_PATH, Value: unix.O_RDONLY}))
+	}
 	return seccomp.Compile(rules...)
 }

@@ -98,6 +98,9 @@ func inPlace(all []sandbox.Mount) (moved []sandbox.Mount) {
 	return moved
 }
 
+// Has reports whether the project has a file of this name near its top.
+func (p *Place) Has(name string) bool { return p.stores.needs(name) }
+
 // Environ returns a command's variables.
 func (p *Place) Environ(network bool) []string {
 	return slices.Concat(p.env[network], p.stores.environ(network))
