@@ -139,7 +139,7 @@ func (r *round) try(ctx context.Context, s step) (runs []run) {
 		}
 		return runs
 	}
-	if judged = r.allowForTmp(ctx, judged); judged.Outcome == dropped || judged.stopped() {
+	if judged = r.allowForClosed(ctx, judged); judged.Outcome == dropped || judged.stopped() {
 		r.lab.skip(s)
 	}
 	r.steps, r.runs = append(r.steps, s), append(r.runs, judged)

@@ -33,9 +33,6 @@ func (i Info) Separate() bool {
 	return i.Confined && len(i.Openings) == 0 && !i.Can.Apart && !i.Can.HostPorts
 }
 
-// ClosesTmp reports whether commands are refused /tmp, since no folder of their own can take its place.
-func (i Info) ClosesTmp() bool { return i.Confined && !i.Can.Mount }
-
 // UsesCmd reports whether lines go to Windows' cmd.exe, and not to a POSIX shell.
 func (i Info) UsesCmd() bool { return strings.HasSuffix(strings.ToLower(i.Shell), "cmd.exe") }
 

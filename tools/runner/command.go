@@ -183,7 +183,7 @@ func (run finished) result(e *environment) Result {
 		exit.Output = strings.ReplaceAll(exit.Output, e.box.Root(), e.root)
 	}
 	if e != nil && !run.exit.OK() {
-		if note := text.Lines(e.withheldFrom(run.command, exit.Output), e.tmpNote(exit.Output)); note != "" {
+		if note := text.Lines(e.withheldFrom(run.command, exit.Output), e.closedNote(run.output)); note != "" {
 			status, exit.Output = text.Lines(status, note), text.Lines(exit.Output, note)
 		}
 	}

@@ -42,3 +42,14 @@ func TestATestThatNeedsTmpUnderLandlock(t *testing.T) {
 		})
 	})
 }
+
+// In a dev container, a test may well name its data by the project's path.
+func TestATestThatNamesTheRealFolderUnderLandlock(t *testing.T) {
+	t.Parallel()
+	p := python.open(t, python.test("double", "double(4)", 8))
+	p.Write(map[string]string{"sum.txt": "1", "test_kept.py": fmt.Sprintf("import unittest\nfrom calc import add\n\n\nclass Kept(unittest.TestCase):\n"+
+		"    def test_kept(self):\n        self.assertEqual(add(0, 1), int(open(%q).read()))\n", p.Dir+"/sum.txt")})
+	p.task([]any{python.fix(), claim}).Want(4)
+	reason := p.verdict(verdict.Inconclusive).Reason
+	equal(t, reason, strings.Contains(reason, "test_kept") && strings.Contains(reason, "closes the real folder"), true)
+}
