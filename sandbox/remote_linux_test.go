@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +44,33 @@ func TestALostRemoteGivesNoOutcome(t *testing.T) {
 		f.awaitTidy()
 		f.open().prints("cat file.txt", "drafted\n")
 	}, remote...)
+}
+
+func TestAContainerThatWasNeverStartedGoes(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		live, ctx := f.open().box, t.Context()
+		own, err := f.engine.Client.ContainerInspect(ctx, f.containers()[0].ID)
+		check(t, err)
+		own.Config.Entrypoint = []string{"true"} // it would wait two minutes for a heartbeat
+		abandoned, err := f.engine.Client.ContainerCreate(ctx, own.Config, own.HostConfig, nil, nil, "")
+		check(t, err)
+		prepare(t, "docker-distant").open()
+		testenv.Wait(t, "it to go", func() bool {
+			return !slices.ContainsFunc(f.containers(), func(c container.Summary) bool { return c.ID == abandoned.ID })
+		})
+		check(t, live.KillAll())
+	}, "docker-distant")
+}
+
+func TestAClustersNamespaceIsFixed(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		config := testenv.Read(t, "/", f.cluster.Config)
+		testenv.Write(t, f.dir, map[string]string{"config": config})
+		t.Setenv("KUBECONFIG", filepath.Join(f.dir, "config"))
+		f.open()
+		testenv.Write(t, f.dir, map[string]string{"config": strings.Replace(config, "user: admin}", "user: admin, namespace: other}", 1)})
+		f.prints("echo here", "here\n")
+	}, sandbox.Kubernetes)
 }
 
 func TestWhatTravelsToARemote(t *testing.T) {

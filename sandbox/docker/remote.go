@@ -11,6 +11,7 @@ import (
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/client"
@@ -33,7 +34,7 @@ func (b *backend) goRemote(ctx context.Context, err error) error {
 	if !b.named {
 		return fmt.Errorf("%w, or set sandbox to docker to send it a copy of the project", err)
 	}
-	host, err := b.startDistant(ctx, nil, network.NetworkNone, nil)
+	host, err := b.startDistant(ctx, nil, network.NetworkNone)
 	if err != nil {
 		return err
 	}
@@ -58,9 +59,9 @@ func (b *backend) goRemote(ctx context.Context, err error) error {
 func (b *backend) openRemote(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
 	start := func(ctx context.Context, folders []string, online bool) (remote.Host, error) {
 		if online {
-			return b.startDistant(ctx, folders, network.NetworkBridge, nil)
+			return b.startDistant(ctx, folders, network.NetworkBridge)
 		}
-		return b.startDistant(ctx, folders, cmp.Or(b.settings.Network, network.NetworkNone), nil)
+		return b.startDistant(ctx, folders, cmp.Or(b.settings.Network, network.NetworkNone))
 	}
 	return remote.Backend{Info: b.Info(), Settings: b.settings, Image: b.image, Limits: b.limits(), Start: start}.Open(ctx, spec)
 }
@@ -72,24 +73,34 @@ type distant struct {
 	id      string
 }
 
-// remoteLabel marks such containers. They end by themselves, so reap leaves them alone.
+// remoteLabel marks such containers. Once started, they end by themselves.
 const remoteLabel = "emend.remote"
 
-// startDistant starts a container with a volume at each folder, and with those that it shares.
-func (b *backend) startDistant(ctx context.Context, folders []string, on string, shared []container.MountPoint) (remote.Host, error) {
+// startAbandoned starts those of this user's that an Emend was killed too soon to start. That does no harm to one whose
+// Emend is alive, and so needs no telling them apart. It is best effort, as the next Emend tries again.
+func startAbandoned(ctx context.Context, engine *client.Client) {
+	waiting := filters.NewArgs(filters.Arg("label", remoteLabel+"="+owner()), filters.Arg("status", "created"))
+	containers, _ := engine.ContainerList(ctx, container.ListOptions{All: true, Filters: waiting})
+	for _, c := range containers {
+		_ = engine.ContainerStart(ctx, c.ID, container.StartOptions{})
+	}
+}
+
+// startDistant starts a container with a volume at each folder, and with those of the containers in shared.
+func (b *backend) startDistant(ctx context.Context, folders []string, on string, shared ...string) (remote.Host, error) {
 	engine, err := b.endpoint.connect()
 	if err != nil {
 		return nil, err
 	}
+	if len(folders)+len(shared) == 0 { // a trial, which each process has
+		startAbandoned(ctx, engine)
+	}
 	labels := map[string]string{remoteLabel: owner()}
-	config := b.hostConfig(on, []mount.Mount{{Type: mount.TypeTmpfs, Target: remote.Control}})
+	// A volume that is shared so, and not by its name, goes with whichever container is the last.
+	config := b.hostConfig(on, nil)
+	config.Tmpfs, config.VolumesFrom = map[string]string{remote.Control: ""}, shared
 	for _, folder := range folders {
 		config.Mounts = append(config.Mounts, mount.Mount{Type: mount.TypeVolume, Target: folder, VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: labels}})
-	}
-	for _, point := range shared {
-		if point.Type == mount.TypeVolume {
-			config.Mounts = append(config.Mounts, mount.Mount{Type: mount.TypeVolume, Source: point.Name, Target: point.Destination, VolumeOptions: &mount.VolumeOptions{NoCopy: true}})
-		}
 	}
 	config.UsernsMode = "" // no file is the user's, so the engine may remap ids
 	// A new volume belongs to root, who has no capabilities here.
@@ -114,11 +125,7 @@ func (b *backend) startDistant(ctx context.Context, folders []string, on string,
 }
 
 func (d distant) Online(ctx context.Context) (remote.Host, error) {
-	own, err := d.engine.ContainerInspect(ctx, d.id)
-	if err != nil {
-		return nil, err
-	}
-	return d.backend.startDistant(ctx, nil, network.NetworkBridge, own.Mounts)
+	return d.backend.startDistant(ctx, nil, network.NetworkBridge, d.id)
 }
 
 func (d distant) Remove() error {

@@ -46,16 +46,21 @@ func Probe(ctx context.Context, s sandbox.Settings) (sandbox.Backend, error) {
 	}
 	b := &backend{kubectl: kubectl{program: program}, settings: s}
 	b.limits = sandbox.Limits{CPUs: cmp.Or(s.Limits.CPUs, defaultCPUs), Memory: cmp.Or(s.Limits.Memory, defaultMemory)}
-	// The context is fixed now, so that `kubectl config use-context` does not send the project to another cluster.
+	// The context and namespace are fixed now, so that a change to the kubeconfig does not send the project elsewhere.
 	name := s.Cluster.Context
 	if name == "" {
 		if name, err = b.kubectl.run(ctx, nil, "config", "current-context"); err != nil {
 			return nil, fmt.Errorf("%w: set kubernetesContext", err)
 		}
 	}
-	if b.kubectl.flags = []string{"--context=" + name}; s.Cluster.Namespace != "" {
-		b.kubectl.flags = append(b.kubectl.flags, "--namespace="+s.Cluster.Namespace)
+	b.kubectl.flags = []string{"--context=" + name}
+	namespace := s.Cluster.Namespace
+	if namespace == "" {
+		if namespace, err = b.kubectl.run(ctx, nil, "config", "view", "--minify", "-o", "jsonpath={.contexts[0].context.namespace}"); err != nil {
+			return nil, fmt.Errorf("%w: check kubernetesContext", err)
+		}
 	}
+	b.kubectl.flags = append(b.kubectl.flags, "--namespace="+cmp.Or(namespace, "default"))
 	found, err := b.recall(ctx)
 	if err != nil {
 		return nil, err
