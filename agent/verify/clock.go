@@ -74,12 +74,19 @@ type follower struct {
 
 func (w *watch) follow(ctx context.Context, stop context.CancelCauseFunc) *follower {
 	f := &follower{watch: w, ctx: ctx, stop: stop}
-	f.Reader = report.New(w.place, func(c report.Counts) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.counts[f] = c
-	})
+	f.readAfresh(report.Shard{})
 	return f
+}
+
+func (f *follower) readAfresh(shard report.Shard) {
+	f.Reader = report.New(f.watch.place, f.count)
+	f.Shard = shard
+}
+
+func (f *follower) count(c report.Counts) {
+	f.watch.mu.Lock()
+	defer f.watch.mu.Unlock()
+	f.watch.counts[f] = c
 }
 
 // restart forgets the commands so far, which have all ended.
@@ -99,6 +106,10 @@ func (w *watch) soFar() (sum verdict.Counts) {
 
 // Prepare starts the time, since the command has its place and is about to run.
 func (f *follower) Prepare(c sandbox.Command, dir, root, shell string) (sandbox.Command, error) {
+	if f.ended != nil { // it is run again, and its last run says nothing
+		f.readAfresh(f.Shard)
+		f.count(report.Counts{})
+	}
 	ctx, ended := context.WithCancel(f.ctx)
 	f.ended = ended
 	f.timing.Go(func() { f.watch.showProgress(ctx) })
