@@ -90,7 +90,8 @@ type Spec struct {
 	Secret func(path string) bool
 	// Stays, if set, picks the files and folders of the project that a Remote neither sends nor brings back.
 	Stays func(rel string, folder bool) bool
-	// Installs is a folder in which Remotes keep what Settings.Setup has made. Any number may share it.
+	// Installs is a folder in which Remotes keep what Settings.Setup has made. Any number may share it, and each
+	// locks the file of that name with ".lock" added.
 	Installs string
 	Progress func(string) // optional; told of slow work, such as building an image
 }
@@ -142,6 +143,13 @@ type Remote interface {
 	// Push sends what has changed in the shadow, and Pull brings back what commands have changed.
 	Push(ctx context.Context) error
 	Pull(ctx context.Context) error
+	// Keep saves HOME and the folders that Spec.Stays picks, for Tidy and for the next Box on the same Layers. It reports
+	// whether those folders have changed.
+	Keep(ctx context.Context) (changed bool, err error)
+	// Strays returns what else commands have made that does not come back, as of the last Pull.
+	Strays() []string
+	// Tidy deletes some Strays, and restores the folders that were kept. It reports whether those had changed.
+	Tidy(ctx context.Context, strays ...string) (patched bool, err error)
 }
 
 // Command is one shell line. It gets no terminal, and never Emend's own input.

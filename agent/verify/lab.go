@@ -37,6 +37,7 @@ type lab struct {
 	refusal error
 	// lanesWork is whether tests have passed in lanes.
 	lanesWork bool
+	losses    int64 // the Runner's, when places was last known to hold
 }
 
 type runKey struct {
@@ -114,6 +115,7 @@ func (l *lab) recall(s step, on version) (r run, ok bool) {
 
 func (l *lab) perform(ctx context.Context, s step, on version) run {
 	check := runner.Check{On: &on.tree, Where: cmp.Or(l.where, runner.Aside), Lane: l.inLane, Own: s.usersOwn(), Jobs: l.job.Limits.Jobs}
+	l.lost()
 	switch on.name {
 	case "", verdict.OldTests, verdict.OldChecks:
 		check.Where = runner.Clean
@@ -121,6 +123,12 @@ func (l *lab) perform(ctx context.Context, s step, on version) run {
 		check.Where = runner.Apart
 	}
 	r := l.built(ctx, s, on, check)
+	for try := 0; l.lost() && r.ended() && r.Outcome != verdict.Passed && len(l.builds)+len(l.inner) > 0; try++ {
+		if try == maxRebuilds {
+			return notRun(s.Check, verdict.Unavailable, "the sandbox was lost again and again, with what was built in it")
+		}
+		r = l.built(ctx, s, on, check)
+	}
 	if check.Where == runner.Apart && r.idle() && len(l.job.Runner.Installed()) > 0 {
 		check.Where = runner.Aside
 		r = l.built(ctx, s, on, check)
@@ -129,6 +137,17 @@ func (l *lab) perform(ctx context.Context, s step, on version) run {
 	l.keep(s, on, r)
 	l.learnFrom(s, on, r)
 	return r
+}
+
+const maxRebuilds = 2
+
+// lost reports whether a remote sandbox has gone since it last asked. If so, the builds must run again.
+func (l *lab) lost() bool {
+	before := l.losses
+	if l.losses = l.job.Runner.Losses(); l.losses != before {
+		clear(l.places)
+	}
+	return l.losses != before
 }
 
 func (l *lab) keep(s step, on version, r run) {

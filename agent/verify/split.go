@@ -126,7 +126,7 @@ func (l *lab) afterSplit(s step, f *fan, p *place, r run) {
 		if l.lanesWork = true; f.left {
 			p.owed = append(p.owed, s)
 		}
-	case passed && f.fault != nil:
+	case passed && f.fault != nil && l.losses == l.job.Runner.Losses(): // or a shard may have lacked its build
 		memoryOf(l.job).changeHabit(s.key(), func(h *habit) { h.Unsplit = time.Now() })
 		l.host.Note(fmt.Sprintf("`%s` is run whole for a week, since %s.", text.Clip(s.Label(), 160), f.fault))
 	}

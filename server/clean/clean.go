@@ -93,7 +93,7 @@ func (s *sweep) cleanCache(cache string, exists func(session string) bool, vanis
 	for _, p := range append(shadow.Parts(cache), shadow.Parts(filepath.Join(cache, shadow.ForkPool))...) {
 		kept := ""
 		switch {
-		case p.Kind == shadow.PartCopy || !exists(p.Session):
+		case p.Kind == shadow.PartCopy || p.Kind == shadow.PartSetup || !exists(p.Session):
 		case p.Kind == shadow.PartLeftovers: // even if the project has vanished: it may be on a disk that is not mounted
 			kept = "`emend take` can still add these files to session " + p.Session
 		case !vanished:

@@ -3,13 +3,20 @@ package remote_test
 
 import (
 	"context"
+	"errors"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/volume"
 
 	"emend/test/dockertest"
 	"emend/test/harness"
@@ -24,6 +31,8 @@ type site struct {
 	list   func() []string
 	shell  func(id, line string) string
 	remove func(id string)
+	// all names everything of Emend's there, by its kind.
+	all func() string
 }
 
 func onCluster(t *testing.T, p *harness.Project) site {
@@ -37,6 +46,7 @@ func onCluster(t *testing.T, p *harness.Project) site {
 			return string(out)
 		},
 		remove: func(id string) { c.Kubectl(t, "delete", id) },
+		all:    func() string { return c.Kubectl(t, "get", "pods,jobs,networkpolicies", "-o", "name") },
 	}
 }
 
@@ -86,6 +96,14 @@ func onEngine(t *testing.T, p *harness.Project) site {
 				t.Fatal(err)
 			}
 		},
+		all: func() string {
+			containers, err := e.Client.ContainerList(ctx, container.ListOptions{All: true})
+			volumes, failed := e.Client.VolumeList(ctx, volume.ListOptions{})
+			if err := errors.Join(err, failed); err != nil {
+				t.Fatal(err)
+			}
+			return strings.Repeat("container\n", len(containers)) + strings.Repeat("volume\n", len(volumes.Volumes))
+		},
 	}
 }
 
@@ -96,7 +114,7 @@ func everywhere(t *testing.T, test func(*testing.T, *harness.Project, site)) {
 			p := harness.Shop(t)
 			s := open(t, p)
 			test(t, p, s)
-			testenv.Wait(t, "every container to go", func() bool { return len(s.list()) == 0 })
+			testenv.Wait(t, "everything to go", func() bool { return s.all() == "" })
 		})
 	}
 }
@@ -104,12 +122,12 @@ func everywhere(t *testing.T, test func(*testing.T, *harness.Project, site)) {
 // pause holds a command until the test lets it go on.
 const pause = "touch /tmp/waiting; until [ -e /tmp/go ]; do sleep 0.1; done"
 
-// paused waits for a command to pause, and returns its container.
-func (s site) paused(t *testing.T, turn *harness.Process) string {
+// paused waits for a command to pause in another container than these, and returns that.
+func (s site) paused(t *testing.T, turn *harness.Process, others ...string) string {
 	// Several containers start first, which on busy cores takes longer than testenv.Wait allows.
 	for deadline, tick := time.Now().Add(5*time.Minute), time.Tick(time.Second); time.Now().Before(deadline); <-tick {
 		for _, id := range s.list() {
-			if strings.Contains(s.shell(id, "ls /tmp"), "waiting") {
+			if !slices.Contains(others, id) && strings.Contains(s.shell(id, "ls /tmp"), "waiting") {
 				return id
 			}
 		}
@@ -164,5 +182,103 @@ func TestAnAgentsCommandsRunThereWithoutSecrets(t *testing.T) {
 		s.remove(s.paused(t, turn))
 		turn.Wait().Want(2, "Done.")
 		p.Run("diff").Want(0, "+made")
+	})
+}
+
+// pyTest is a file whose one test runs a shell line.
+func pyTest(line string) string {
+	return "import os, unittest\n\n\nclass T(unittest.TestCase):\n    def test_it(self):\n        assert os.system(" + strconv.Quote(line) + ") == 0\n"
+}
+
+var fix = harness.Edit("shop.py", "price + count", "price * count")
+
+func TestASplitSuiteSurvivesLostContainers(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *harness.Project, s site) {
+		p.Write(map[string]string{"test_a.py": pyTest(pause), "test_z.py": pyTest(pause)})
+		p.Setenv("EMEND_VERIFY_REPAIRS=0", "EMEND_EVIDENCE_TIMEOUT=0")
+		turn := p.Start(p.Command("run", "--script", p.Script(fix, "Fixed."), "--jobs", "2", "--dangerously-allow-all", "fix the total"))
+		one := s.paused(t, turn)
+		other := s.paused(t, turn, one)
+		s.remove(one)
+		// The other is given up after its report has arrived, over a path that is too long to list.
+		s.shell(other, `python3 -c "import os; os.chdir('`+p.Dir+`'); [(os.mkdir('d' * 250), os.chdir('d' * 250)) for _ in range(20)]"`)
+		s.release(turn).Want(0, "3 tests, in 2 shards")
+	})
+}
+
+func TestABuildIsLostWithItsContainerAndRunsAgain(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *harness.Project, s site) {
+		p.Write(largeFolder("out"))
+		p.Write(map[string]string{
+			".gitignore": "out\n", "test_a.py": pyTest(pause + "; test -f out/built"), "configure": "#!/bin/sh\nmkdir -p out; touch out/built",
+			".emend/verify.json": `{"checks": [{"command": "./configure"}, {"command": "python3 -m unittest"}]}`,
+		})
+		if err := os.Chmod(filepath.Join(p.Dir, "configure"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		p.Run("trust").Want(0)
+		p.Setenv("EMEND_VERIFY_REPAIRS=0", "EMEND_EVIDENCE_TIMEOUT=0")
+		turn := p.Start(p.Command("run", "--script", p.Script(fix, "Fixed."), "--dangerously-allow-all", "fix the total"))
+		s.remove(s.paused(t, turn))
+		s.release(turn).Want(0, "passed: python3 -m unittest, 2 tests")
+	})
+}
+
+// largeFolder has more files than a local sandbox copies.
+func largeFolder(name string) map[string]string {
+	files := map[string]string{}
+	for i := range 1100 {
+		files[name+"/"+strconv.Itoa(i)] = ""
+	}
+	return files
+}
+
+func TestACheckSeesOnlyWhatTheUserWillHave(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *harness.Project, _ site) {
+		p.Write(largeFolder("generated"))
+		p.Write(map[string]string{".gitignore": "node_modules\ngenerated\n", "package.json": "{}"})
+		p.Setenv("EMEND_SANDBOX_SETUP=mkdir -p node_modules/a ~/go; echo original | tee node_modules/a/index.js >node_modules/a/gone; touch ~/go/module; chmod 555 ~/go")
+		const look = `echo "sees" $(cat node_modules/a/* node_modules/b generated/new .env 2>/dev/null) only`
+		p.Run("run", "--no-verify", "--dangerously-allow-all", "--check", look+` | grep "sees original original only"`, "--script", p.Script(
+			harness.Shell("mkdir generated; rm node_modules/a/gone; echo patched | tee node_modules/a/index.js node_modules/b generated/new .env"),
+			harness.Shell(look),
+			fix.After("sees patched patched patched patched only"), "Fixed.",
+		), "fix the total").Want(0, "Verification passed")
+
+		p.Run("clean", "--yes", "--json").Want(0, `"setup"`)
+		if again := p.Run("clean", "--yes", "--json").Want(0); strings.Contains(again.Stdout, `"setup"`) {
+			t.Errorf("the archive is still there: %s", again.Stdout)
+		}
+	})
+}
+
+func TestAnInstallOutlastsItsContainerAndAPatchDoesNot(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *harness.Project, s site) {
+		p.Write(map[string]string{
+			".gitignore": "node_modules\n", "package.json": "{}",
+			"fetch.sh": "mkdir -p node_modules/$1; echo $1 >node_modules/$1/index.js; echo $1 >~/tool",
+		})
+		const check = pause + `; [ "$(echo $(cat node_modules/*/index.js ~/tool))" = "a b b" ]`
+		turn := p.Start(p.Command("run", "--no-verify", "--dangerously-allow-all", "--check", check, "--script", p.Script(
+			harness.Shell("sh fetch.sh a"),
+			harness.Shell("echo patched >node_modules/a/index.js").After("exists only in the sandbox"),
+			harness.Call("run_command", harness.Args{"command": "sh fetch.sh b", "network": true}),
+			harness.Shell("echo patched >node_modules/b/index.js").After("was taken back"),
+			fix, "Fixed.",
+		), "fix the total"))
+		s.remove(s.paused(t, turn))
+		s.release(turn).Want(0, "needs an install", "sh fetch.sh a", "sh fetch.sh b")
+	})
+}
+
+func TestNothingOutlivesAKilledEmend(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *harness.Project, s site) {
+		turn := p.Start(p.Command("run", "--dangerously-allow-all", "--script", p.Script(harness.Call("run_command", harness.Args{"command": pause, "network": true})), "wait"))
+		s.paused(t, turn)
+		// On an engine, a command with the network has a second container, with the same volumes.
+		if all := s.all(); !regexp.MustCompile(`(?s)pod/.*job.*networkpolicy|container.container.volume`).MatchString(all) {
+			t.Fatalf("before the kill there is only:\n%s", all)
+		}
+		turn.Kill()
 	})
 }

@@ -199,9 +199,16 @@ func (r *Runner) runCheck(ctx context.Context, c sandbox.Command, check Check, p
 			return Result{}, err
 		}
 		run.process.Kill()
+		if len(installCommands(c)) > 0 && run.exit.OK() {
+			if _, err := r.env.keepPackages(); err != nil {
+				return Result{}, err
+			}
+		}
 		left := false
 		if check.Watch && r.env.pull() == nil {
-			left, _ = r.env.Tidy(true) // discard fails if this does
+			here, _ := r.env.Tidy(true) // discard fails if either does
+			there, _ := r.env.tidyThere()
+			left = here || there
 		}
 		discarded, err := r.env.discard()
 		if err != nil {
@@ -226,6 +233,11 @@ func (r *Runner) runCheck(ctx context.Context, c sandbox.Command, check Check, p
 
 // tidy takes back what commands left at ignored paths, and ends what they left running.
 func (r *Runner) tidy(ctx context.Context, snapshot tree.Tree) error {
+	if r.env.installer != nil {
+		if _, err := r.env.keepPackages(); err != nil {
+			return err
+		}
+	}
 	if !r.Jobs.none() {
 		r.env.stop("a check must not depend on it")
 		r.setWritesAside()
@@ -235,6 +247,11 @@ func (r *Runner) tidy(ctx context.Context, snapshot tree.Tree) error {
 		var patched bool
 		patched, err = r.env.Unpatch()
 		found = found || patched
+	}
+	if err == nil {
+		var there bool
+		there, err = r.env.tidyThere()
+		found = found || there
 	}
 	if found && r.used.Load() && !slices.Contains(r.notes, tidiedNote) {
 		r.notes = append(r.notes, tidiedNote)

@@ -90,6 +90,11 @@ func (r *Runner) runOnView(ctx context.Context, c sandbox.Command, progress func
 	var report shadow.Report
 	if run.exit.Ended != sandbox.Cancelled {
 		report = r.env.collect()
+		if installed, err := r.env.keepInstalled(run); err != nil {
+			merged.notes = append(merged.notes, "What it installed is gone: "+err.Error())
+		} else if installed {
+			report.Installed = true
+		}
 		r.merger.propose(r.env, report, &merged)
 	} else if discarded, err := r.env.discard(); err != nil || discarded.Touched {
 		merged.notes = append(merged.notes, "Its changes to project files were discarded.")

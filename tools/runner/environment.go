@@ -37,6 +37,12 @@ type environment struct {
 	placed bool
 	warned []string
 	python python
+
+	// These are for a remote sandbox. installer is a background process whose packages have yet to be kept, and strays
+	// are as of the last command's start.
+	installer *job
+	strays    []string
+	notes     []string
 }
 
 func newEnvironment(w *workspace.Workspace, o Options, backend sandbox.Backend, stopping func(string)) (*environment, error) {
@@ -200,8 +206,8 @@ func (e *environment) startMoved(ctx, life context.Context, c sandbox.Command) (
 		if err == nil && c.Network && !e.backend.Info().Can.OwnTools {
 			err = e.NoteFetch()
 		}
-		if remote, ok := e.box.(sandbox.Remote); ok && err == nil {
-			err = remote.Push(ctx)
+		if err == nil {
+			err = e.send(ctx, c)
 		}
 		var process sandbox.Process
 		if err == nil {
@@ -209,6 +215,9 @@ func (e *environment) startMoved(ctx, life context.Context, c sandbox.Command) (
 		}
 		if !errors.Is(err, sandbox.ErrClosed) || attempt > 0 {
 			return process, err
+		}
+		if e.backend.Info().Can.Remote {
+			e.options.losses.Add(1)
 		}
 		e.stop("the sandbox had stopped, or had to cover a new credential file")
 	}

@@ -195,7 +195,9 @@ func (r *Runner) runInBackground(ctx context.Context, c sandbox.Command, command
 		j.output.move = r.env.Move()
 		if j.process, err = r.env.start(ctx, r.life, c); err == nil {
 			r.track(j.process)
-			r.noteInstalls(c, false, &merged)
+			if r.noteInstalls(c, false, &merged); len(installCommands(c)) > 0 {
+				r.env.installer = j
+			}
 		}
 		r.unreported = merged
 	}

@@ -37,7 +37,8 @@ func (r *Runner) Read(ctx context.Context, command Command, progress func(string
 			return Result{}, err
 		}
 		ignored := slices.ContainsFunc(report.Left, func(l shadow.Leftover) bool { return l.Mode != 0 }) // the rest are outside the project
-		if report.Committed || ignored || len(report.Changes)+len(report.Refused)+len(report.Spared) > 0 {
+		there, _ := r.env.tidyThere()
+		if there || report.Committed || ignored || len(report.Changes)+len(report.Refused)+len(report.Spared) > 0 {
 			result.Text = text.Lines(result.Text, "What it changed in the project was thrown away, since you may only read.")
 		}
 		return result, nil

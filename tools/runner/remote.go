@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"emend/sandbox"
 )
@@ -18,6 +19,84 @@ func (e *environment) stays(rel string, folder bool) bool {
 	return e.secret(rel) || len(rules.Globs) > 0 && (rules.Denied(rel) || rules.Asked(rel))
 }
 
+// installs reports whether a command is meant to add packages.
+func installs(c sandbox.Command) bool { return c.Network || len(installCommands(c)) > 0 }
+
+const unpatchedNote = "What commands had changed within installed packages was taken back, since the user will not have it."
+
+// send readies a remote sandbox for a command. An install must not find a patch, which would then be kept with it.
+func (e *environment) send(ctx context.Context, c sandbox.Command) error {
+	remote, ok := e.box.(sandbox.Remote)
+	if !ok {
+		return nil
+	}
+	if e.installer != nil && !e.installer.running() {
+		if _, err := e.keepPackages(); err != nil {
+			return err
+		}
+	}
+	if e.installer == nil && installs(c) {
+		if err := e.unpatch(ctx, remote); err != nil {
+			return err
+		}
+	}
+	e.strays = remote.Strays()
+	return remote.Push(ctx)
+}
+
+func (e *environment) unpatch(ctx context.Context, remote sandbox.Remote) error {
+	patched, err := remote.Tidy(ctx)
+	if patched {
+		e.notes = append(e.notes, unpatchedNote)
+	}
+	return err
+}
+
+// keepPackages has what is installed in a remote sandbox outlast it, and reports whether any of that is new.
+func (e *environment) keepPackages() (changed bool, err error) {
+	e.installer = nil
+	remote, ok := e.box.(sandbox.Remote)
+	if !ok {
+		return false, nil
+	}
+	return remote.Keep(context.Background()) // a transfer that is cut short costs the sandbox
+}
+
+// keepInstalled is keepPackages if the last command was an install, or made a dependency folder. It follows a pull.
+func (e *environment) keepInstalled(run finished) (changed bool, err error) {
+	remote, ok := e.box.(sandbox.Remote)
+	if !ok || run.exit.Ended != "" || e.installer != nil {
+		return false, nil
+	}
+	if !installs(run.command) {
+		isNew := func(rel string) bool { return e.snapshot.Dependency(rel) && !slices.Contains(e.strays, rel) }
+		if !slices.ContainsFunc(remote.Strays(), isNew) {
+			return false, nil
+		}
+		if err := e.unpatch(context.Background(), remote); err != nil {
+			return false, err
+		}
+	}
+	if changed, err = e.keepPackages(); err == nil && (changed || run.command.Network) {
+		err = e.NoteFetch()
+	}
+	return changed, err
+}
+
+// tidyThere is Tidy and Unpatch for what commands wrote in a remote sandbox that does not come back to the shadow.
+func (e *environment) tidyThere() (found bool, err error) {
+	remote, ok := e.box.(sandbox.Remote)
+	if !ok {
+		return false, nil
+	}
+	strays := slices.DeleteFunc(remote.Strays(), e.IsCache)
+	patched, err := remote.Tidy(context.Background(), strays...)
+	return patched || len(strays) > 0, err
+}
+
+// Losses counts the remote sandboxes that have been lost, with whatever builds had left in them.
+func (r *Runner) Losses() int64 { return r.options.losses.Load() }
+
 // maxLosses is how many times a check is begun before Emend gives up on keeping a sandbox.
 const maxLosses = 3
 
@@ -30,6 +109,7 @@ func (r *Runner) outlast(ctx context.Context, progress func(string), run func() 
 			return result, err
 		}
 		r.env.stop("the sandbox was lost")
+		r.options.losses.Add(1)
 		if losses == maxLosses {
 			return Result{}, errors.Join(fmt.Errorf("the sandbox was lost %d times, so the check has no outcome", losses), err)
 		}

@@ -48,8 +48,9 @@ type Options struct {
 	origin *Options // of the Runner that this one is a fork of
 	forked time.Time
 	rival  string // the name of the attempt in a race that it works for
-	// installs is shared by all the Runners that come of this one.
+	// These are shared by all the Runners that come of this one.
 	installs string
+	losses   *atomic.Int64
 }
 
 func (o Options) scratch() string {
@@ -98,7 +99,7 @@ type Runner struct {
 // New returns a Runner, which starts nothing until it is needed.
 func New(w *workspace.Workspace, v *workspace.View, o Options) *Runner {
 	if o.installs == "" {
-		o.installs = filepath.Join(o.Cache, "installed")
+		o.installs, o.losses = shadow.Setup(o.Cache), new(atomic.Int64)
 	}
 	o.MaxTimeout = cmp.Or(o.MaxTimeout, max(600*time.Second, o.Timeout))
 	o.Timeout = min(cmp.Or(o.Timeout, 60*time.Second), o.MaxTimeout)
@@ -298,7 +299,7 @@ func (r *Runner) forModel(ctx context.Context, run func(context.Context) (Result
 		result, err := run(ctx)
 		if err == nil {
 			if r.env != nil {
-				r.notes = append(r.notes, r.env.Notes()...)
+				r.notes, r.env.notes = slices.Concat(r.notes, r.env.Notes(), r.env.notes), nil
 			}
 			result.Text, r.notes = text.Lines(result.Text, text.Lines(r.notes...)), nil
 		}

@@ -144,6 +144,9 @@ func Leftovers(cache, session string) string {
 // Runs returns the folder that holds the remembered results of checks.
 func Runs(cache string) string { return filepath.Join(cache, "runs") }
 
+// Setup returns the folder in which remote sandboxes keep what the set-up command has installed.
+func Setup(cache string) string { return filepath.Join(cache, "installed") }
+
 // These folders, in the workspace's cache, hold the pools in which no agent's command runs: for checks of the draft,
 // and of other versions. UnruledPool has the same two again, for the user's own checks.
 const CleanPool, ApartPool, UnruledPool = "checks", "baseline", "unruled"

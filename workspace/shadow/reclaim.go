@@ -15,7 +15,7 @@ import (
 // maxIdle is how long an unused part of the cache is kept.
 const maxIdle = 14 * 24 * time.Hour
 
-// A Part is a shadow, a scratch folder or a folder of leftovers.
+// A Part is a shadow, a scratch folder, a folder of leftovers, or that of Setup.
 type Part struct {
 	Kind         PartKind
 	Dir, Session string
@@ -32,6 +32,7 @@ const (
 	PartPackages  PartKind = "packages" // a shadow in which a command may have installed some
 	PartScratch   PartKind = "scratch"
 	PartLeftovers PartKind = "leftovers"
+	PartSetup     PartKind = "setup"
 )
 
 // LanePools holds a pool for each further environment in which checks run side by side.
@@ -66,6 +67,9 @@ func Parts(cache string) (parts []Part) {
 			}
 			parts = append(parts, Part{kind, dir, session, modified(dir), bySession[session]})
 		}
+	}
+	if dir := Setup(cache); !modified(dir).IsZero() { // it is locked as a shadow is, and each use touches it
+		parts = append(parts, Part{PartSetup, dir, "", modified(dir), []slot{{dir: dir}}})
 	}
 	return parts
 }

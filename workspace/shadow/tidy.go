@@ -52,6 +52,11 @@ func (s *Shadow) Tidy(recent bool) (found bool, err error) {
 	return t.found, nil
 }
 
+// IsCache reports whether a path is an attached folder that holds no packages, and that Tidy leaves alone.
+func (s *Shadow) IsCache(dir string) bool {
+	return s.Attached[dir] != nil && !s.target.Dependency(dir) && (s.purposeOf(dir, work) == cache || tree.MarkedAsOutput(s.target.real(dir)))
+}
+
 // A tidying is one Tidy.
 type tidying struct {
 	*Shadow

@@ -23,15 +23,17 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 
 // list returns what is on the far side, without sums, and without what stays.
 func (m *Mirror) list(ctx context.Context) (map[string]*entry, error) {
-	maps.DeleteFunc(m.apart, func(rel string, _ bool) bool { return !m.stays(rel, true) })
+	// Caches of Python's come last, since there may be any number of them, and each is small.
+	passed := slices.DeleteFunc(slices.Sorted(maps.Keys(m.apart)), func(rel string) bool { return !m.apart[rel] || !m.stays(rel, true) })
+	slices.SortStableFunc(passed, func(a, b string) int { return strings.Count(a, "__pycache__") - strings.Count(b, "__pycache__") })
 	// No path holds two slashes, so they end each record.
 	const describe = ` -exec stat -c '%f %s %Y %Z %i %n//' {} +`
-	line := "cd" + Quote(m.far) + " && date +%s && find ."
-	for _, rel := range slices.Sorted(maps.Keys(m.apart))[:min(len(m.apart), maxApart)] {
+	line := "cd" + Quote(m.far) + ` && date +%s && find . \(`
+	for _, rel := range passed[:min(len(passed), maxApart)] {
 		line += " -path" + Quote("./"+globEscaper.Replace(rel)) + " -prune -o"
 	}
 	// A folder that cannot be read must not pass for an empty one.
-	line += ` \( -type d ! -perm -700 -exec chmod u+rwx {} \; -o -type f ! -perm -400 -exec chmod u+r {} \; -o -name '*' \)` + describe
+	line += ` -type d ! -perm -700 -exec chmod u+rwx {} \; -o -type f ! -perm -400 -exec chmod u+r {} \; -o -name '*' \)` + describe
 	// It fails when a file goes just as it is found, too.
 	for range 8 {
 		var listing strings.Builder
@@ -50,7 +52,7 @@ func (m *Mirror) parse(listing string) (map[string]*entry, error) {
 	if err != nil || !strings.HasSuffix(records, "//\n") {
 		return nil, errors.New("the list of files is garbled")
 	}
-	m.latest = max(m.latest, began)
+	m.latest, m.apart = max(m.latest, began), map[string]bool{}
 	found := map[string]*entry{".": {content: content{mode: fs.ModeDir}}}
 	for record := range strings.SplitSeq(strings.TrimSuffix(records, "//\n"), "//\n") {
 		if strings.HasSuffix(record, " .") && strings.Count(record, " ") == 5 {
@@ -79,16 +81,19 @@ func (m *Mirror) parse(listing string) (map[string]*entry, error) {
 		case parent == nil || !parent.mode.IsDir():
 		case !m.stays(rel, e.mode.IsDir()):
 			found[rel] = e
-		case e.mode.IsDir():
-			m.apart[rel] = true
+		default:
+			m.apart[rel] = e.mode.IsDir()
 		}
 	}
 	delete(found, ".")
 	return found, nil
 }
 
-// Apart returns the folders that have been made on the far side, and stay there.
-func (m *Mirror) Apart(ctx context.Context) ([]string, error) {
+// Look brings Apart up to date, as a Pull does.
+func (m *Mirror) Look(ctx context.Context) error {
 	_, err := m.list(ctx)
-	return slices.Sorted(maps.Keys(m.apart)), err
+	return err
 }
+
+// Apart returns what has been made on the far side and stays there, and whether each is a folder.
+func (m *Mirror) Apart() map[string]bool { return maps.Clone(m.apart) }

@@ -20,7 +20,7 @@ type Mirror struct {
 
 	// agreed is what both sides held after the last Push or Pull.
 	agreed map[string]*entry
-	// apart holds the far folders that stay, which the next listing need not enter.
+	// apart holds the far paths that stay, with true for the folders, which the next listing need not enter.
 	apart map[string]bool
 	// latest is the last second that is known to have begun on the far side, or to be a file's time there.
 	latest int64

@@ -164,8 +164,8 @@ func TestWhatStaysNeitherLeavesNorArrivesNorIsDeleted(t *testing.T) {
 		}
 		p.sh(p.near, `[ "$(cat .env sub/.env node_modules/m)" = mineminemine ]; [ ! -e sub/f ]; [ ! -e pipe ]`)
 		p.sh(p.far, `grep -q theirs node_modules/m`)
-		if apart, err := p.Apart(t.Context()); fmt.Sprint(apart) != "[node_modules]" {
-			t.Errorf("got %v, %v", apart, err)
+		if apart := p.Apart(); fmt.Sprint(apart) != "map[.env:false node_modules:true]" {
+			t.Errorf("got %v", apart)
 		}
 	})
 }

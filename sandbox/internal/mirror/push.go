@@ -40,11 +40,8 @@ func (m *Mirror) Push(ctx context.Context) error {
 	}
 	// Last first, so that each is removed while the folders above it are still folders.
 	slices.Reverse(gone)
-	for _, names := range batches(gone) {
-		line := "cd" + Quote(m.far) + ` && set --` + Quote(names...) + ` && { rm -rf "$@" || { chmod -R u+rwx .; rm -rf "$@"; }; }`
-		if ok, err := m.shell.Ask(ctx, line, io.Discard, maxListing); !ok {
-			return errors.Join(errors.New("files could not be removed"), err)
-		}
+	if err := m.Remove(ctx, gone); err != nil {
+		return err
 	}
 	if len(changed) > 0 {
 		m.date(changed, now)
@@ -52,6 +49,20 @@ func (m *Mirror) Push(ctx context.Context) error {
 	}
 	m.agreed = now
 	return err
+}
+
+// Remove deletes paths on the far side, with all that is below them.
+func (m *Mirror) Remove(ctx context.Context, paths []string) error {
+	for _, names := range batches(paths) {
+		line := "cd" + Quote(m.far) + ` && set --` + Quote(names...) + ` && { rm -rf "$@" || { find . -type d ! -perm -700 -exec chmod u+rwx {} \; ; rm -rf "$@"; }; }`
+		if ok, err := m.shell.Ask(ctx, line, io.Discard, maxListing); !ok {
+			return errors.Join(errors.New("files could not be removed"), err)
+		}
+	}
+	for _, rel := range paths {
+		delete(m.apart, rel)
+	}
+	return nil
 }
 
 // date gives the files that replace others a time after all that the far side has seen. Builds and Python's caches go

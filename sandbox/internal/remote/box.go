@@ -42,6 +42,8 @@ type box struct {
 	moving           sync.Mutex
 	shell            *mirror.Shell
 	project, reports *mirror.Mirror
+	kept             packages
+	keptAt           string // the file to which Keep saves them
 
 	mu     sync.Mutex
 	online *cell // started for the first command that needs the network
@@ -49,20 +51,26 @@ type box struct {
 
 // Open returns a Box that is a sandbox.Remote, and already holds the shadow.
 func (b Backend) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
-	installed, err := b.installed(ctx, spec)
+	archive, keptAt, err := b.installed(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	if installed != nil {
-		defer installed.Close()
-	}
+	kept := packages{archive: archive}
 	x, err := b.open(ctx, spec, false)
 	if err != nil {
+		kept.close()
 		return nil, err
 	}
-	if installed != nil {
-		err = x.restore(ctx, installed)
-	}
+	x.kept, x.keptAt = kept, keptAt
+	err = x.move(func() (err error) {
+		if err = x.unpack(ctx); err == nil {
+			kept, err = x.survey(ctx)
+		}
+		if err == nil {
+			x.kept = kept
+		}
+		return err
+	})
 	if err == nil {
 		err = x.Push(ctx)
 	}
@@ -114,11 +122,14 @@ func unsent(spec sandbox.Spec) map[string]bool {
 	return found
 }
 
-// stays picks what each side keeps to itself. History may hold any file that ever was, and Python's caches go by the
-// times of files, which differ.
+// stays picks what each side keeps to itself.
 func (x *box) stays(rel string, folder bool) bool {
-	name := path.Base(rel)
-	return strings.EqualFold(name, ".git") || name == "__pycache__" || x.unsent[rel] || x.spec.Stays != nil && x.spec.Stays(rel, folder)
+	return ownToEachSide(rel) || x.unsent[rel] || x.spec.Stays != nil && x.spec.Stays(rel, folder)
+}
+
+// ownToEachSide picks history, which may hold any file that ever was, and Python's caches, which go by files' times.
+func ownToEachSide(rel string) bool {
+	return strings.EqualFold(path.Base(rel), ".git") || path.Base(rel) == "__pycache__"
 }
 
 func (x *box) Info() sandbox.Info { return x.backend.Info }
@@ -199,5 +210,9 @@ func (x *box) Close() (err error) {
 	if x.online != nil {
 		err = x.online.remove() // first, or the folders would be in use
 	}
-	return errors.Join(err, x.main.remove())
+	err = errors.Join(err, x.main.remove())
+	x.moving.Lock()
+	defer x.moving.Unlock()
+	x.kept.close()
+	return err
 }

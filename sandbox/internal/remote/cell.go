@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"emend/sandbox"
 	"emend/sandbox/internal/mirror"
 	"emend/sandbox/internal/scripts"
 )
@@ -72,11 +73,14 @@ func keep(ctx context.Context, host Host) (*cell, error) {
 	}
 	c := &cell{Host: host, keeper: conn, lines: make(chan string, 1), dead: make(chan struct{})}
 	go c.listen()
-	const tools = `for tool in find stat readlink tar gzip sleep date rm chmod env; do command -v $tool >/dev/null || { echo "the image has no $tool"; exit; }; done`
+	const tools = `for tool in find stat readlink tar gzip sha256sum sleep date rm chmod env; do command -v $tool >/dev/null || { echo "the image has no $tool"; exit; }; done`
 	_, _ = fmt.Fprintf(conn, "%s; %s; { %s; } | eval%s; : >%s/over\n", scripts.Spare(), tools, relay, mirror.Quote(scripts.Keeper), Control) // a failure shows as silence
 	said := c.hear(ctx)
 	if !strings.HasPrefix(said, "ready ") {
-		why := fmt.Errorf("the container failed its check: %.200q", cmp.Or(said, "its /bin/sh did not answer"))
+		why := fmt.Errorf("the container failed its check: %.200q", said)
+		if said == "" { // it was running a moment ago
+			why = fmt.Errorf("%w: its /bin/sh did not answer", sandbox.ErrClosed)
+		}
 		return nil, errors.Join(cmp.Or(ctx.Err(), why), conn.Close(), host.Remove())
 	}
 	c.shell = said[strings.LastIndexByte(said, ' ')+1:]
