@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
@@ -18,9 +16,11 @@ import (
 	"emend/sandbox"
 	"emend/sandbox/internal/credentials"
 	"emend/sandbox/internal/mounts"
+	"emend/sandbox/internal/scripts"
 )
 
 type box struct {
+	scripts.Cells[*cell]
 	backend *backend
 	engine  *client.Client
 	info    sandbox.Info
@@ -28,14 +28,7 @@ type box struct {
 	layout  *mounts.Plan
 	guard   *credentials.Guard
 	plan    blueprint
-	main    *cell
 	release func()
-	tags    atomic.Int64 // the number of the last command
-	stopped atomic.Int64 // commands up to this one were ended by KillAll
-	closed  atomic.Bool
-
-	mu     sync.Mutex
-	online *cell // started for the first command that needs the network
 }
 
 func (b *backend) Open(ctx context.Context, spec sandbox.Spec) (sandbox.Box, error) {
@@ -102,7 +95,7 @@ func (x *box) startMain(ctx context.Context, spec sandbox.Spec) error {
 		// The engine refuses two mounts on one target.
 		x.plan.mounts = append(slices.DeleteFunc(x.plan.mounts, func(o mount.Mount) bool { return o.Target == next.Target }), next)
 	}
-	x.main, err = x.backend.start(ctx, x.engine, x.plan)
+	x.Main, err = x.backend.start(ctx, x.engine, x.plan)
 	return err
 }
 
@@ -138,22 +131,10 @@ func (x *box) Root() string       { return x.root }
 
 func (x *box) Hides(path string) bool { return x.layout.Hides(path, mounts.ImageFolders...) }
 
-// cellFor returns the container that a command runs in. The one with the network mounts the main
-// one's volumes by name, so that each overlay is still mounted only once.
-func (x *box) cellFor(ctx context.Context, online bool) (*cell, error) {
-	if online {
-		x.mu.Lock()
-		defer x.mu.Unlock()
-	}
-	switch {
-	case x.closed.Load() || !x.main.alive():
-		return nil, sandbox.ErrClosed
-	case !online || x.plan.network == network.NetworkHost:
-		return x.main, nil
-	case x.online != nil && x.online.alive():
-		return x.online, nil
-	}
-	main, err := x.engine.ContainerInspect(ctx, x.main.id)
+// startOnline starts the container with the network. It mounts the main one's volumes by name, so that each overlay is
+// still mounted only once.
+func (x *box) startOnline(ctx context.Context) (*cell, error) {
+	main, err := x.engine.ContainerInspect(ctx, x.Main.id)
 	if err != nil {
 		return nil, err
 	}
@@ -169,35 +150,15 @@ func (x *box) cellFor(ctx context.Context, online bool) (*cell, error) {
 	}
 	if name := x.plan.network; name != network.NetworkNone && name != plan.network {
 		if err := x.engine.NetworkConnect(ctx, name, c.id, nil); err != nil {
-			return nil, errors.Join(fmt.Errorf("cannot join the Docker network %q: %w", name, err), c.remove())
+			return nil, errors.Join(fmt.Errorf("cannot join the Docker network %q: %w", name, err), c.Remove())
 		}
 	}
-	x.online = c
 	return c, nil
 }
 
-func (x *box) KillAll() error {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.stopped.Store(x.tags.Load())
-	if x.online != nil {
-		x.online.kill("all")
-	}
-	if x.main.kill("all"); !x.main.alive() {
-		return sandbox.ErrClosed
-	}
-	return nil
-}
-
-func (x *box) Close() (err error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.closed.Swap(true) {
-		return nil
-	}
-	defer x.release()
-	if x.online != nil {
-		err = x.online.remove() // first, or the volumes would be in use
-	}
-	return errors.Join(err, x.main.remove(), x.engine.Close())
+func (x *box) Close() error {
+	return x.Remove(func() error {
+		defer x.release()
+		return x.engine.Close()
+	})
 }

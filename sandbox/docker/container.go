@@ -1,13 +1,11 @@
 package docker
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/docker/docker/api/types"
@@ -34,14 +32,12 @@ type blueprint struct {
 
 // A cell is a running container, held open by a connection to its keeper.
 type cell struct {
+	*scripts.Line
 	engine *client.Client
 	id     string
 	shell  string
 	libc   string
 	conn   types.HijackedResponse
-	lines  chan string   // what the keeper says; closed after dead
-	dead   chan struct{} // closed when it says no more
-	asking sync.Mutex
 }
 
 func (b *backend) start(ctx context.Context, engine *client.Client, plan blueprint) (*cell, error) {
@@ -57,9 +53,9 @@ func (b *backend) start(ctx context.Context, engine *client.Client, plan bluepri
 	if err != nil {
 		return nil, fmt.Errorf("cannot create a container: %w", err)
 	}
-	c := &cell{engine: engine, id: created.ID, lines: make(chan string, 1), dead: make(chan struct{})}
+	c := &cell{engine: engine, id: created.ID}
 	if err := c.boot(ctx); err != nil {
-		_ = c.remove()
+		_ = c.Remove()
 		return nil, fmt.Errorf("cannot start a container of %s: %w", b.image, err)
 	}
 	return c, nil
@@ -91,21 +87,11 @@ func (c *cell) boot(ctx context.Context) (err error) {
 		_, _ = stdcopy.StdCopy(w, w, c.conn.Reader)
 		_ = w.Close()
 	}()
-	go func() {
-		defer close(c.lines)
-		defer close(c.dead)
-		defer r.Close()
-		for lines := bufio.NewScanner(r); lines.Scan(); {
-			select {
-			case c.lines <- lines.Text():
-			default: // nobody asked
-			}
-		}
-	}()
+	c.Line = scripts.Listen(r, c.conn.Conn, patience, func() { _ = c.Remove() })
 	if err := c.engine.ContainerStart(ctx, c.id, container.StartOptions{}); err != nil {
 		return err
 	}
-	line := c.hear(ctx)
+	line := c.Hear(ctx)
 	facts, ok := strings.CutPrefix(line, "ready ")
 	if !ok {
 		return cmp.Or(ctx.Err(), fmt.Errorf("it failed its check: %s", cmp.Or(plain(line), "the image needs /bin/sh")))
@@ -116,37 +102,6 @@ func (c *cell) boot(ctx context.Context) (err error) {
 	return nil
 }
 
-// hear returns the keeper's next line, or "" if none will come.
-func (c *cell) hear(ctx context.Context) string {
-	select {
-	case line := <-c.lines:
-		return line
-	case <-ctx.Done():
-		return ""
-	}
-}
-
-func (c *cell) alive() bool {
-	select {
-	case <-c.dead:
-		return false
-	default:
-		return true
-	}
-}
-
-// kill ends every process with the tag. If the keeper does not answer, the container goes.
-func (c *cell) kill(tag string) {
-	c.asking.Lock()
-	defer c.asking.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	_, _ = io.WriteString(c.conn.Conn, tag+"\n")
-	if c.hear(ctx) == "" && c.alive() {
-		_ = c.remove()
-	}
-}
-
 // hangUp makes the keeper exit, after which the engine removes the container.
 func (c *cell) hangUp() {
 	if c.conn.Conn != nil {
@@ -154,8 +109,8 @@ func (c *cell) hangUp() {
 	}
 }
 
-// remove returns once the container has gone.
-func (c *cell) remove() error {
+// Remove returns once the container has gone.
+func (c *cell) Remove() error {
 	defer c.hangUp()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()

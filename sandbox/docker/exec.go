@@ -11,6 +11,7 @@ import (
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"emend/sandbox"
@@ -27,15 +28,15 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 	if err != nil {
 		return nil, err
 	}
-	in, err := x.cellFor(ctx, c.Network)
+	in, err := x.For(c.Network && x.plan.network != network.NetworkHost, func() (*cell, error) { return x.startOnline(ctx) })
 	if err != nil {
 		return nil, err
 	}
-	number := x.tags.Add(1)
+	number := x.Tags.Add(1)
 	tag := scripts.Tag(number)
 	conn, err := x.attach(ctx, in, c, tag, dir)
 	if err != nil {
-		if !x.main.alive() {
+		if !x.Main.Alive() {
 			err = sandbox.ErrClosed
 		}
 		return nil, fmt.Errorf("cannot start the command: %w", err)
@@ -54,7 +55,7 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 	case said = <-greeting:
 	case <-time.After(patience):
 		said = "the engine did not answer"
-		_ = in.remove() // it might yet run, with nobody to end it
+		_ = in.Remove() // it might yet run, with nobody to end it
 	}
 	switch said {
 	case "ready":
@@ -69,8 +70,8 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 		close(over)
 	}()
 	kill := func() {
-		if !scripts.Insist(func() { in.kill(tag) }, over) {
-			_ = in.remove()
+		if !scripts.Insist(func() { in.Kill(tag) }, over) {
+			_ = in.Remove()
 		}
 	}
 	return process.Watch(ctx, c, process.Job{Exited: exited, Kill: kill, Flush: output.Flush, Input: input{conn}}), nil
@@ -94,10 +95,10 @@ func (x *box) outcome(in *cell, number int64, output *process.Stream) sandbox.Ex
 	note, _ := output.Note()
 	exit, noted := scripts.Outcome(note, x.backend.limits())
 	switch {
-	case x.closed.Load() || number <= x.stopped.Load():
+	case x.Stopped(number):
 		return process.Killed(sandbox.Stopped, "")
 	case !noted: // run.sh was killed; whether the keeper answers shows if the container was too
-		if in.kill(scripts.Tag(number)); in.alive() {
+		if in.Kill(scripts.Tag(number)); in.Alive() {
 			return process.Killed(sandbox.Signalled, "")
 		}
 		return process.Killed(sandbox.Lost, "")

@@ -49,7 +49,7 @@ func reap(ctx context.Context, engine *client.Client, ownLock string) {
 	for _, c := range containers {
 		probing := c.Labels[lockLabel] == "" && time.Since(time.Unix(c.Created, 0)) < 4*patience
 		if !probing {
-			ifAbandoned(c.Labels, (&cell{engine: engine, id: c.ID}).remove)
+			ifAbandoned(c.Labels, (&cell{engine: engine, id: c.ID}).Remove)
 		}
 	}
 	volumes, _ := engine.VolumeList(ctx, volume.ListOptions{Filters: mine})

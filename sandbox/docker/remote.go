@@ -129,7 +129,7 @@ func (d distant) Online(ctx context.Context) (remote.Host, error) {
 }
 
 func (d distant) Remove() error {
-	return errors.Join((&cell{engine: d.engine, id: d.id}).remove(), d.engine.Close())
+	return errors.Join((&cell{engine: d.engine, id: d.id}).Remove(), d.engine.Close())
 }
 
 func (d distant) Dial(ctx context.Context) (mirror.Conn, error) {

@@ -24,7 +24,7 @@ func Try(ctx context.Context, host Host) (*Bare, error) {
 	}
 	files, err := mirror.Connect(ctx, host.Dial)
 	if err != nil {
-		_ = c.remove()
+		_ = c.Remove()
 		return nil, err
 	}
 	return &Bare{c.shell, c, files}, nil
@@ -38,5 +38,5 @@ func (b *Bare) Run(ctx context.Context, script string, args ...string) (bool, er
 // Close removes the container.
 func (b *Bare) Close() error {
 	b.files.Close()
-	return b.cell.remove()
+	return b.cell.Remove()
 }

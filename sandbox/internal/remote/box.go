@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"emend/sandbox"
 	"emend/sandbox/internal/mirror"
 	"emend/sandbox/internal/mounts"
+	"emend/sandbox/internal/scripts"
 )
 
 // A Backend opens Boxes in the containers that Start makes.
@@ -30,12 +30,9 @@ type Backend struct {
 }
 
 type box struct {
+	scripts.Cells[*cell]
 	backend Backend
 	spec    sandbox.Spec
-	main    *cell
-	tags    atomic.Int64 // the number of the last command
-	stopped atomic.Int64 // commands up to this one were ended by KillAll
-	closed  atomic.Bool
 	// unsent holds the paths in the project at which a local Box would have mounts.
 	unsent map[string]bool
 
@@ -44,9 +41,6 @@ type box struct {
 	project, reports *mirror.Mirror
 	kept             packages
 	keptAt           string // the file to which Keep saves them
-
-	mu     sync.Mutex
-	online *cell // started for the first command that needs the network
 }
 
 // Open returns a Box that is a sandbox.Remote, and already holds the shadow.
@@ -88,19 +82,19 @@ func (b Backend) open(ctx context.Context, spec sandbox.Spec, online bool) (*box
 		return nil, err
 	}
 	x := &box{backend: b, spec: spec, unsent: unsent(spec)}
-	if x.main, err = keep(ctx, host); err != nil {
+	if x.Main, err = keep(ctx, host); err != nil {
 		return nil, err
 	}
 	if x.shell, err = mirror.Connect(ctx, host.Dial); err != nil {
-		return nil, errors.Join(err, x.main.remove())
+		return nil, errors.Join(err, x.Main.Remove())
 	}
-	x.backend.Info.Shell = x.main.shell
+	x.backend.Info.Shell = x.Main.shell
 	x.project = mirror.New(x.shell, spec.Shadow, spec.Workspace, x.stays)
 	x.reports = mirror.New(x.shell, spec.Scratch, spec.Scratch, func(rel string, _ bool) bool {
 		return rel != sandbox.Reports && !strings.HasPrefix(rel, sandbox.Reports+"/")
 	})
 	go func() {
-		<-x.main.dead
+		<-x.Main.Dead
 		x.shell.Close()
 	}()
 	return x, nil
@@ -178,41 +172,21 @@ func (x *box) pullReports() error {
 func (x *box) move(transfer func() error) error {
 	x.moving.Lock()
 	defer x.moving.Unlock()
-	if x.closed.Load() || !x.main.alive() {
+	if !x.Open() {
 		return sandbox.ErrClosed
 	}
 	if err := transfer(); err != nil {
-		x.main.hangUp()
+		x.Main.hangUp()
 		return fmt.Errorf("%w: %w", sandbox.ErrClosed, err)
 	}
 	return nil
 }
 
-func (x *box) KillAll() error {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.stopped.Store(x.tags.Load())
-	if x.online != nil {
-		x.online.kill("all")
-	}
-	if !x.main.kill("all") {
-		return sandbox.ErrClosed
-	}
-	return nil
-}
-
-func (x *box) Close() (err error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.closed.Swap(true) {
+func (x *box) Close() error {
+	return x.Remove(func() error {
+		x.moving.Lock()
+		defer x.moving.Unlock()
+		x.kept.close()
 		return nil
-	}
-	if x.online != nil {
-		err = x.online.remove() // first, or the folders would be in use
-	}
-	err = errors.Join(err, x.main.remove())
-	x.moving.Lock()
-	defer x.moving.Unlock()
-	x.kept.close()
-	return err
+	})
 }

@@ -1,14 +1,11 @@
 package remote
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
-	"sync"
 	"time"
 
 	"emend/sandbox"
@@ -57,12 +54,10 @@ type Twinned interface {
 
 // A cell is a Host that is held open by a connection to its keeper.
 type cell struct {
-	Host
+	*scripts.Line
+	host   Host
 	shell  string
 	keeper mirror.Conn
-	lines  chan string   // what the keeper says; closed after dead
-	dead   chan struct{} // closed when it says no more
-	asking sync.Mutex
 }
 
 // keep starts the keeper, which checks the container. If that fails, the Host is removed.
@@ -71,11 +66,11 @@ func keep(ctx context.Context, host Host) (*cell, error) {
 	if err != nil {
 		return nil, errors.Join(err, host.Remove())
 	}
-	c := &cell{Host: host, keeper: conn, lines: make(chan string, 1), dead: make(chan struct{})}
-	go c.listen()
+	c := &cell{host: host, keeper: conn}
+	c.Line = scripts.Listen(conn, conn, patience, c.hangUp)
 	const tools = `for tool in find stat readlink tar gzip sha256sum sleep date rm chmod env; do command -v $tool >/dev/null || { echo "the image has no $tool"; exit; }; done`
 	_, _ = fmt.Fprintf(conn, "%s; %s; { %s; } | eval%s; : >%s/over\n", scripts.Spare(), tools, relay, mirror.Quote(scripts.Keeper), Control) // a failure shows as silence
-	said := c.hear(ctx)
+	said := c.Hear(ctx)
 	if !strings.HasPrefix(said, "ready ") {
 		why := fmt.Errorf("the container failed its check: %.200q", said)
 		if said == "" { // it was running a moment ago
@@ -88,70 +83,27 @@ func keep(ctx context.Context, host Host) (*cell, error) {
 	return c, nil
 }
 
-func (c *cell) listen() {
-	defer close(c.lines)
-	defer close(c.dead)
-	for lines := bufio.NewScanner(c.keeper); lines.Scan(); {
-		select {
-		case c.lines <- lines.Text():
-		default: // nobody asked
-		}
-	}
-}
-
 // beat also finds out when the connection has gone silent, and then hangs up.
 func (c *cell) beat() {
 	for c.answers() {
 		select {
-		case <-c.dead:
+		case <-c.Dead:
 		case <-time.After(heartbeat):
 		}
 	}
 }
 
-// hear returns the keeper's next line, or "" if none will come.
-func (c *cell) hear(ctx context.Context) string {
-	select {
-	case line := <-c.lines:
-		return line
-	case <-ctx.Done():
-	case <-time.After(patience):
-	}
-	return ""
-}
-
-func (c *cell) alive() bool {
-	select {
-	case <-c.dead:
-		return false
-	default:
-		return true
-	}
-}
-
 // answers asks the keeper to kill a tag that no process has.
-func (c *cell) answers() bool { return c.kill("none") }
-
-// kill ends every process with the tag, and reports whether the keeper answered. If not, the cell is given up.
-func (c *cell) kill(tag string) bool {
-	c.asking.Lock()
-	defer c.asking.Unlock()
-	_, _ = io.WriteString(c.keeper, tag+"\n")
-	if c.hear(context.Background()) == "" {
-		c.hangUp()
-		return false
-	}
-	return true
-}
+func (c *cell) answers() bool { return c.Kill("none") }
 
 // hangUp makes the container end.
 func (c *cell) hangUp() {
 	_ = c.keeper.Close()
-	<-c.dead
+	<-c.Dead
 }
 
-func (c *cell) remove() error {
-	c.kill("all")
+func (c *cell) Remove() error {
+	c.Kill("all")
 	c.hangUp()
-	return c.Remove()
+	return c.host.Remove()
 }

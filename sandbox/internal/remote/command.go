@@ -20,15 +20,15 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 	if err != nil {
 		return nil, err
 	}
-	in, err := x.cellFor(ctx, c.Network)
+	in, err := x.For(c.Network && !x.backend.Info.OpenNetwork, func() (*cell, error) { return x.startOnline(ctx) })
 	if err != nil {
 		return nil, err
 	}
-	conn, err := in.Dial(ctx)
+	conn, err := in.host.Dial(ctx)
 	if err != nil {
 		return nil, x.notStarted(err)
 	}
-	number, marker := x.tags.Add(1), process.NewMarker()
+	number, marker := x.Tags.Add(1), process.NewMarker()
 	env := slices.Concat(environ.Container(x.backend.Settings, c.Network), []string{"HOME=" + home, "USER=emend", "LANG=C.UTF-8"}, c.Env)
 	launch := mirror.Quote(append(env, "/bin/sh", "-c", scripts.Run, "emend", scripts.Tag(number), in.shell, dir, c.Line)...)
 	go func() {
@@ -40,7 +40,7 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 	go func() {
 		select {
 		case <-ended:
-		case <-in.dead:
+		case <-in.Dead:
 		}
 		_ = conn.Close()
 	}()
@@ -63,7 +63,7 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 		exited <- x.outcome(in, number, note)
 	}()
 	kill := func() {
-		if !scripts.Insist(func() { in.kill(scripts.Tag(number)) }, over) {
+		if !scripts.Insist(func() { in.Kill(scripts.Tag(number)) }, over) {
 			in.hangUp()
 		}
 	}
@@ -71,7 +71,7 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 }
 
 func (x *box) notStarted(why error) error {
-	if !x.main.answers() {
+	if !x.Main.answers() {
 		why = sandbox.ErrClosed
 	}
 	return fmt.Errorf("cannot start the command: %w", why)
@@ -81,10 +81,10 @@ func (x *box) notStarted(why error) error {
 func (x *box) outcome(in *cell, number int64, note string) sandbox.Exit {
 	exit, noted := scripts.Outcome(note, x.backend.Limits)
 	switch {
-	case x.closed.Load() || number <= x.stopped.Load():
+	case x.Stopped(number):
 		return process.Killed(sandbox.Stopped, "")
 	case !noted: // either run.sh was killed or its stream broke, and there is no telling which
-		in.kill(scripts.Tag(number))
+		in.Kill(scripts.Tag(number))
 		return process.Killed(sandbox.Lost, "")
 	case !exit.OK() && !in.answers(): // it may have failed because the container was going
 		return process.Killed(sandbox.Lost, "")
@@ -95,30 +95,17 @@ func (x *box) outcome(in *cell, number int64, note string) sandbox.Exit {
 	return exit
 }
 
-// cellFor returns the container that a command runs in.
-func (x *box) cellFor(ctx context.Context, online bool) (*cell, error) {
-	if online {
-		x.mu.Lock()
-		defer x.mu.Unlock()
-	}
-	twinned, ok := x.main.Host.(Twinned)
-	switch {
-	case x.closed.Load() || !x.main.alive():
-		return nil, sandbox.ErrClosed
-	case !online || x.backend.Info.OpenNetwork:
-		return x.main, nil
-	case !ok:
+// startOnline starts the container for commands that need the network.
+func (x *box) startOnline(ctx context.Context) (*cell, error) {
+	twinned, ok := x.Main.host.(Twinned)
+	if !ok {
 		return nil, errors.New("no command can have the network in this sandbox: the user can install dependencies with the sandboxSetup setting")
-	case x.online != nil && x.online.alive():
-		return x.online, nil
-	case x.online != nil:
-		_ = x.online.Remove() // it has ended by itself
 	}
 	host, err := twinned.Online(ctx)
-	if err == nil {
-		x.online, err = keep(ctx, host)
+	if err != nil {
+		return nil, err
 	}
-	return x.online, err
+	return keep(ctx, host)
 }
 
 // input closes only the writing half of the connection, which also carries the output.
