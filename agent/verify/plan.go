@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"context"
 	"path"
 	"slices"
 	"time"
@@ -132,16 +133,17 @@ func (s step) among(steps []step) step {
 	return s
 }
 
-func learn(c change, job Job) (p plan, err error) {
+func learn(ctx context.Context, c change, job Job) (p plan, err error) {
 	changed := c.files
 	if c.empty() {
 		changed = nil
 	}
-	if p.projects, err = suite.Learn(c.after, changed, job.Scope, job.Limits.Checks); err != nil {
+	info, _ := job.Runner.Info(ctx) // the first check reports that
+	if p.projects, err = suite.Learn(c.after, changed, job.Scope, job.Limits.Checks, info.Can.OwnTools); err != nil {
 		return p, err
 	}
 	kept := everyWay(p.projects)
-	was, _ := suite.Learn(c.before, changed, job.Scope, job.Limits.Checks) // the change may be what mends it
+	was, _ := suite.Learn(c.before, changed, job.Scope, job.Limits.Checks, info.Can.OwnTools) // the change may be what mends it
 	p.was = everyWay(was)
 	p.retired = slices.DeleteFunc(stepsOf(was...), func(s step) bool {
 		return holds(kept, s) || !s.Configured && s.Directory != "" && len(c.after.List(s.Directory)) == 0

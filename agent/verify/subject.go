@@ -70,7 +70,7 @@ func (s *Subject) Confirm(ctx context.Context, rel string, test finding.Test, fi
 		return finding.Evidence{}, flaw("%v", err)
 	}
 	whole := change{before: s.before, after: added.after, files: s.before.Differences(added.after)}
-	p, _ := learn(whole, s.lab.job) // without a suite, the command builds for itself
+	p, _ := learn(ctx, whole, s.lab.job) // without a suite, the command builds for itself
 	all := stepsOf(p.projects...)
 	s.lab.builds, s.lab.inner = slices.DeleteFunc(slices.Clone(all), func(s step) bool { return !s.prepares }), innerBuilds(all)
 	old, _ := whole.oldCode(nil)

@@ -17,7 +17,7 @@ type Learned struct {
 // Suite returns the project's own checks, whatever a change can reach. runs is the folder of remembered runs.
 func Suite(files tree.Tree, scope workdir.Scope, runs string) ([]Learned, error) {
 	const limit = 100 // no turn waits for these
-	projects, err := suite.Learn(files, nil, scope, limit)
+	projects, err := suite.Learn(files, nil, scope, limit, false)
 	all := []Learned{}
 	for _, project := range projects {
 		first := stepsOf(project)

@@ -130,7 +130,7 @@ func (w *workflow) check(ctx context.Context) {
 	r.checks, w.verdict.Whole = w.checks, w.whole
 	if w.whole {
 		var err error
-		if r.plan, err = learn(r.change, w.job); err != nil && len(r.unparsed()) == 0 {
+		if r.plan, err = learn(ctx, r.change, w.job); err != nil && len(r.unparsed()) == 0 {
 			w.obstacle = err.Error()
 			return
 		}
@@ -167,7 +167,7 @@ func (w *workflow) fix(ctx context.Context) {
 		failing = &first
 	}
 	w.whole, w.verdict.Whole, w.quickFix = true, true, !w.job.Testing
-	plan, err := learn(r.change, w.job)
+	plan, err := learn(ctx, r.change, w.job)
 	if err != nil {
 		r.steps, r.runs, w.obstacle = nil, nil, err.Error()
 		return

@@ -227,7 +227,10 @@ func (r *reader) importPath(dir string) string {
 func (r *reader) interpreters(dir string) (found []string) {
 	for at := range upward(dir) {
 		if program := r.first(at, ".venv/bin/python", "venv/bin/python", "env/bin/python", ".venv/Scripts/python.exe", "venv/Scripts/python.exe"); program != "" {
-			return append([]string{quote(from(dir, join(at, program)))}, r.toxInterpreter(dir)...)
+			if found = append([]string{quote(from(dir, join(at, program)))}, r.toxInterpreter(dir)...); r.inImage {
+				found = append(found, "python3") // a container may lack the user's environments, and have the packages itself
+			}
+			return found
 		}
 	}
 	// These may keep the environment outside the project.

@@ -16,6 +16,7 @@ import (
 // A reader reads each file of a tree once. Its folders are named from the root, which is "".
 type reader struct {
 	files   tree.Tree
+	inImage bool
 	stands  []workdir.Dir   // where the user works, and the folders that lead there
 	held    map[string]bool // the changed files that have a manifest above them
 	texts   map[string]string

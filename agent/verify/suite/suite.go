@@ -52,12 +52,13 @@ type Project struct {
 }
 
 // Learn returns the projects that the changed files can reach, or all of them for nil. A verify.json may list up to
-// limit checks.
+// limit checks. inImage says that commands run in a container, with its programs.
 //
 // Each folder that the user works in adds to the root's. Checks that are configured there, or nearest above, replace the
 // guesses for the changes in their folder.
-func Learn(files tree.Tree, changed []string, scope workdir.Scope, limit int) ([]Project, error) {
+func Learn(files tree.Tree, changed []string, scope workdir.Scope, limit int, inImage bool) ([]Project, error) {
 	r := newReader(files)
+	r.inImage = inImage
 	atRoot, settled, err := r.configured("", limit)
 	if err != nil {
 		return nil, err

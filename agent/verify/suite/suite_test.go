@@ -44,7 +44,7 @@ func (f files) snapshot(t testing.TB) tree.Tree {
 
 func learn(t *testing.T, from tree.Tree, changed []string, here workdir.Dir) []suite.Project {
 	t.Helper()
-	found, err := suite.Learn(from, changed, workdir.Scope{Here: here}, 10)
+	found, err := suite.Learn(from, changed, workdir.Scope{Here: here}, 10, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -346,7 +346,7 @@ func TestABadConfigurationIsNamed(t *testing.T) {
 		`{"checks": [{"command": "a", "timeoutMs": -1}]}`:                    "negative",
 		`{"checks": [{"command": "a"}, {"command": "b"}, {"command": "c"}]}`: "limit is 2",
 	} {
-		_, err := suite.Learn(tree.Live(files{".emend/verify.json": source}.write(t, asIs), nil), nil, workdir.Scope{}, 2)
+		_, err := suite.Learn(tree.Live(files{".emend/verify.json": source}.write(t, asIs), nil), nil, workdir.Scope{}, 2, false)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ".emend/verify.json") {
 			t.Errorf("%s: got %v, want %q", source, err, want)
 		}
@@ -492,7 +492,7 @@ func BenchmarkLearn(b *testing.B) {
 	}
 	snapshot := files{"go.mod": "module a", "package.json": scripts(`"test": "jest"`), "pytest.ini": ""}.snapshot(b).With(many)
 	for b.Loop() {
-		if _, err := suite.Learn(snapshot, []string{"p1/a.go"}, workdir.Scope{}, 10); err != nil {
+		if _, err := suite.Learn(snapshot, []string{"p1/a.go"}, workdir.Scope{}, 10, false); err != nil {
 			b.Fatal(err)
 		}
 	}
