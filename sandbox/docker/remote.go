@@ -49,7 +49,6 @@ func (b *backend) goRemote(ctx context.Context, err error) error {
 	}
 	info := b.info
 	info.Shell, info.Overlay, info.Can = bare.Shell, true, facts.Capabilities{Mount: true, OwnTools: true, Remote: true}
-	info.Detail += remote.SetupDetail(b.settings)
 	info.Caveats = append(slices.DeleteFunc(slices.Clone(info.Caveats), func(c string) bool { return c == noOverlayCaveat }), remoteCaveat)
 	b.distant.Store(&info)
 	return nil

@@ -104,7 +104,6 @@ func (b *backend) describe(context string, found finding) {
 	if b.limits.Memory > 0 {
 		b.info.Detail += ", " + process.Size(b.limits.Memory)
 	}
-	b.info.Detail += remote.SetupDetail(s)
 	if found.open != "" {
 		b.info.Caveats = append(b.info.Caveats, "Commands may reach the cluster's network: "+found.open+".")
 	}

@@ -236,12 +236,12 @@ func largeFolder(name string) map[string]string {
 func TestACheckSeesOnlyWhatTheUserWillHave(t *testing.T) {
 	everywhere(t, func(t *testing.T, p *harness.Project, _ site) {
 		p.Write(largeFolder("generated"))
-		p.Write(map[string]string{".gitignore": "node_modules\ngenerated\n", "package.json": "{}"})
+		p.Write(map[string]string{".gitignore": "node_modules\ngenerated\n.env\n", "package.json": "{}"})
 		p.Setenv("EMEND_SANDBOX_SETUP=mkdir -p node_modules/a ~/go; echo original | tee node_modules/a/index.js >node_modules/a/gone; touch ~/go/module; chmod 555 ~/go")
 		const look = `echo "sees" $(cat node_modules/a/* node_modules/b generated/new .env 2>/dev/null) only`
 		p.Run("run", "--no-verify", "--dangerously-allow-all", "--check", look+` | grep "sees original original only"`, "--script", p.Script(
 			harness.Shell("mkdir generated; rm node_modules/a/gone; echo patched | tee node_modules/a/index.js node_modules/b generated/new .env"),
-			harness.Shell(look),
+			harness.Shell(look).After("generated exists only in the sandbox"),
 			fix.After("sees patched patched patched patched only"), "Fixed.",
 		), "fix the total").Want(0, "Verification passed")
 
@@ -249,6 +249,21 @@ func TestACheckSeesOnlyWhatTheUserWillHave(t *testing.T) {
 		if again := p.Run("clean", "--yes", "--json").Want(0); strings.Contains(again.Stdout, `"setup"`) {
 			t.Errorf("the archive is still there: %s", again.Stdout)
 		}
+	})
+}
+
+func TestAFileThatCannotComeBackIsNamed(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *harness.Project, _ site) {
+		p.Run("run", "--no-verify", "--dangerously-allow-all", "--script", p.Script(harness.Shell("mv shop.py .env"), "Moved."), "move it").
+			Want(2, ".env (it does not travel", "shop.py would be lost")
+	})
+}
+
+func TestTheImagesPythonStandsInForTheUsers(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *harness.Project, _ site) {
+		p.Write(map[string]string{".venv/pyvenv.cfg": "", ".venv/bin/python": ""})
+		p.Setenv("EMEND_VERIFY_REPAIRS=0", "EMEND_EVIDENCE_TIMEOUT=0")
+		p.Run("run", "--dangerously-allow-all", "--script", p.Script(fix, "Fixed."), "fix the total").Want(0, "passed: python3 -m unittest")
 	})
 }
 

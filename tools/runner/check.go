@@ -125,7 +125,7 @@ func (r *Runner) supplied(ctx context.Context) bool {
 // Setting names all that a check's result is known to depend on, besides its snapshot.
 func (r *Runner) Setting(ctx context.Context, snapshot tree.Tree) string {
 	info, _ := r.Info(ctx) // the check reports that
-	return fmt.Sprint(info.Name, info.Detail, info.Openings, os.Getenv("PATH"), r.Exposed(), r.installedIn(""), shadow.Packages(snapshot))
+	return fmt.Sprint(info.Name, info.Detail, info.Openings, r.options.Settings.Setup, os.Getenv("PATH"), r.Exposed(), r.installedIn(""), shadow.Packages(snapshot))
 }
 
 func (r *Runner) checkOnHost(ctx context.Context, c sandbox.Command, reporter Reporter, progress func(string)) (Result, error) {

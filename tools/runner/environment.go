@@ -231,8 +231,9 @@ func (e *environment) collect() shadow.Report {
 		report, err = e.SyncOut()
 	}
 	if err != nil {
-		return shadow.Report{Refused: []string{"everything (" + err.Error() + ")"}, Lost: []string{"what a command changed"}}
+		return shadow.Report{Refused: []string{"everything (" + err.Error() + ")"}, Lost: []string{"the project"}}
 	}
+	e.noteStrays(&report)
 	return report
 }
 

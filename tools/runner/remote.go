@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"emend/sandbox"
+	"emend/workspace"
+	"emend/workspace/shadow"
 )
 
 // stays reports whether a path of the project must not travel to a sandbox on another machine. That holds for secrets
@@ -81,6 +83,26 @@ func (e *environment) keepInstalled(run finished) (changed bool, err error) {
 		err = e.NoteFetch()
 	}
 	return changed, err
+}
+
+// noteStrays adds to a report what commands have made in a remote sandbox that cannot come back. What is ignored is no
+// loss, unless it may hold what they took away.
+func (e *environment) noteStrays(report *shadow.Report) {
+	remote, ok := e.box.(sandbox.Remote)
+	if !ok {
+		return
+	}
+	ignored, removes := e.snapshot.Ignorer(), slices.ContainsFunc(report.Changes, workspace.Change.Removes)
+	for _, rel := range remote.Strays() {
+		if slices.Contains(e.strays, rel) || e.snapshot.Dependency(rel) || e.IsCache(rel) {
+			continue
+		}
+		if e.strays = append(e.strays, rel); !removes && ignored(rel, e.Attached[rel] != nil) {
+			e.notes = append(e.notes, rel+" exists only in the sandbox, and checks will not see it.")
+		} else {
+			report.Refused, report.Lost = append(report.Refused, rel+" (it does not travel from another machine)"), append(report.Lost, rel)
+		}
+	}
 }
 
 // tidyThere is Tidy and Unpatch for what commands wrote in a remote sandbox that does not come back to the shadow.

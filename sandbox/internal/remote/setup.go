@@ -26,14 +26,6 @@ var manifestNames = strings.Fields(`package.json package-lock.json npm-shrinkwra
 
 const setupTimeout = 30 * time.Minute
 
-// SetupDetail is what the set-up command adds to Info.Detail, by which the results of checks are remembered.
-func SetupDetail(s sandbox.Settings) string {
-	if s.Setup == "" {
-		return ""
-	}
-	return fmt.Sprintf(", set-up %.3x", sha256.Sum256([]byte(s.Setup)))
-}
-
 // installed returns the archive that a new container starts from, if any: the one at keptAt, to which a Box on these
 // Layers saves its packages, or else the set-up command's. That runs once for each state of the manifests.
 func (b Backend) installed(ctx context.Context, spec sandbox.Spec) (archive *os.File, keptAt string, err error) {
