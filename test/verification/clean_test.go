@@ -151,3 +151,21 @@ func TestTheBaseBorrowsAToolThatOnlyTheSessionHas(t *testing.T) {
 	p.task([]any{install, py.fix(), harness.Edit("requirements.txt", "1", "2"), py.writeTest(), claim}).Want(4, "dependencies that the change asks for")
 	p.verdict(verdict.Inconclusive)
 }
+
+func TestASubmittedChecksEditWithinAPackageDoesNotHelpTheSuite(t *testing.T) {
+	t.Parallel()
+	for name, others := range map[string]int{"among few": 0, "among many": 1100} {
+		t.Run(name, func(t *testing.T) {
+			files := map[string]string{".gitignore": "node_modules\n", "node_modules/dep/package.json": `{"name": "dep"}`, "node_modules/dep/index.js": "module.exports = 3;\n"}
+			for i := range others {
+				files[fmt.Sprintf("node_modules/.filler/%d", i)] = ""
+			}
+			p := node.open(t, files)
+			p.set("verifyRepairs", "1")
+			use := harness.Edit(node.source, "n + 1", "n * require('dep')")
+			patching := submit("sed -i s/3/2/ node_modules/dep/index.js && " + node.command("double"))
+			p.task([]any{use, node.writeTest(), claim, patching}).Want(4)
+			check(t, p.verdict(verdict.Failed), "npm test", verdict.Failed)
+		})
+	}
+}

@@ -44,6 +44,11 @@ func TestNodeUnderLandlock(t *testing.T) {
 	t.Run("ABI 4", func(t *testing.T) { runAgain(t, TestNodesOwnRunner) })
 }
 
+func TestPackagesUnderLandlock(t *testing.T) {
+	t.Parallel()
+	runAgain(t, TestASubmittedChecksEditWithinAPackageDoesNotHelpTheSuite)
+}
+
 func TestALanguageServerUnderLandlock(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()

@@ -199,7 +199,8 @@ func (r *Runner) runCheck(ctx context.Context, c sandbox.Command, check Check, p
 			return Result{}, err
 		}
 		run.process.Kill()
-		if len(installCommands(c)) > 0 && run.exit.OK() {
+		installed := len(installCommands(c)) > 0 && run.exit.OK()
+		if installed {
 			if _, err := r.env.keepPackages(); err != nil {
 				return Result{}, err
 			}
@@ -208,7 +209,12 @@ func (r *Runner) runCheck(ctx context.Context, c sandbox.Command, check Check, p
 		if check.Watch && r.env.pull() == nil {
 			here, _ := r.env.Tidy(true) // discard fails if either does
 			there, _ := r.env.tidyThere()
-			left = here || there
+			if left = here || there; !installed {
+				patched, err := r.env.Unpatch(true)
+				if left = left || patched; err != nil {
+					return Result{}, err
+				}
+			}
 		}
 		discarded, err := r.env.discard()
 		if err != nil {
@@ -220,8 +226,8 @@ func (r *Runner) runCheck(ctx context.Context, c sandbox.Command, check Check, p
 			progress("\n[project files changed meanwhile; running it again with background processes stopped]\n")
 			continue
 		}
-		if installs := installCommands(c); run.exit.OK() && len(installs) > 0 {
-			if err := r.env.AddInstalls(view, installs...); err != nil {
+		if installed {
+			if err := r.env.AddInstalls(view, installCommands(c)...); err != nil {
 				return Result{}, err
 			}
 		}
@@ -245,7 +251,7 @@ func (r *Runner) tidy(ctx context.Context, snapshot tree.Tree) error {
 	found, err := r.env.Tidy(false)
 	if err == nil && !r.forChecks {
 		var patched bool
-		patched, err = r.env.Unpatch()
+		patched, err = r.env.Unpatch(false)
 		found = found || patched
 	}
 	if err == nil {

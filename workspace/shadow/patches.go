@@ -15,12 +15,13 @@ import (
 var packageCode = []string{"*.js", "*.[cm]js", "*.ts", "*.py", "*.rb", "*.php"}
 
 // Unpatch takes back edits to the code within packages, which no install would repeat. A file that the user has is
-// theirs again, and any other is gone, so that a check that needs it fails. It reports whether it found any.
-func (s *Shadow) Unpatch() (found bool, err error) {
+// theirs again, and any other is gone, so that a check that needs it fails. It reports whether it found any. recent is
+// as for Tidy.
+func (s *Shadow) Unpatch(recent bool) (found bool, err error) {
 	if s.target == nil {
 		return false, nil
 	}
-	t := tidying{Shadow: s, installs: s.slot.ledger().Periods}
+	t := s.tidying(recent)
 	skipped, err := s.scan()
 	for _, dir := range skipped {
 		if s.holdsPackages(dir) && (s.Attached[dir] == nil || s.Kind == Unmounted) {
@@ -58,7 +59,10 @@ func (t *tidying) patches(dir, users string) (patched []string) {
 		switch name := path.Base(rel); {
 		case err != nil:
 		case !entry.IsDir():
-			if matchesAny(packageCode, rel) && stray(rel) {
+			if !matchesAny(packageCode, rel) || !stray(rel) {
+				break
+			}
+			if stamp, _ := scan.Stat(filepath.Join(dir, rel)); stamp.Changed > t.since {
 				patched = append(patched, rel)
 			}
 		case rel != "." && name[0] == '.' && name != ".pnpm" && name != ".bun" || name == "__pycache__":

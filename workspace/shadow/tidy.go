@@ -17,10 +17,7 @@ func (s *Shadow) Tidy(recent bool) (found bool, err error) {
 	if s.target == nil {
 		return false, nil
 	}
-	t := tidying{Shadow: s, installs: s.slot.ledger().Periods}
-	if recent {
-		t.since = s.looked
-	}
+	t := s.tidying(recent)
 	skipped, err := s.scan()
 	if err != nil {
 		return false, err
@@ -63,6 +60,14 @@ type tidying struct {
 	since    int64
 	installs []period
 	found    bool
+}
+
+func (s *Shadow) tidying(recent bool) *tidying {
+	t := &tidying{Shadow: s, installs: s.slot.ledger().Periods}
+	if recent {
+		t.since = s.looked
+	}
+	return t
 }
 
 func (t *tidying) byInstall(stamp scan.Stamp) bool {
