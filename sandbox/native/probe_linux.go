@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -153,6 +154,9 @@ func (b *backend) try(ctx context.Context, extra ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, b.bwrap, slices.Concat(args, mountArguments(&plan), extra)...)
 	var said bytes.Buffer
 	cmd.Env, cmd.Dir, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = []string{}, "/", &said, []*os.File{filter, self}, time.Second
+	// Killed alone as it starts, bwrap leaves a child that waits for it for ever.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	out, err := cmd.Output()
 	switch {
 	case ctx.Err() != nil:
