@@ -42,9 +42,13 @@ end
 ---@param ws emend.Workspace
 function M.model(ws)
   ws:request('models', {}, function(models)
-    local ready, rest = {}, {}
+    -- One model stands for each provider with no key, or Neovim's own list would run to several screens.
+    local ready, rest, listed = {}, {}, {}
     for _, model in ipairs(models) do
-      table.insert(model.ready and ready or rest, model)
+      if model.ready or not listed[model.provider] then
+        table.insert(model.ready and ready or rest, model)
+      end
+      listed[model.provider] = true
     end
     pick('Model', vim.list_extend(ready, rest), function(model)
       return ('%s · %s%s'):format(model.model, model.provider, model.ready and '' or ' (no key)')
