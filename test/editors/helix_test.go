@@ -21,16 +21,19 @@ const helixEscape = "\x1b[27u"
 // helixAct takes a code action, which must be the first unless keys lead to it.
 func helixAct(s *nvimScreen, title string, keys ...string) {
 	s.t.Helper()
+	const none, others = "code actions", "Emend: look for bugs"
 	ask := func() {
 		s.write(helixEscape)
-		s.gone("code actions")
+		s.gone(none)
+		s.gone(others)
 		s.press("Space", "a")
 	}
 	ask()
-	// Helix shows nothing when its server is ready, but says so when it has no code actions yet.
+	// Helix shows nothing when its server is ready, but says so when it has no code actions yet. Until it has sent
+	// the file, it gets only those that need none.
 	testenv.Wait(s.t, "the code action "+title, func() bool {
 		screen := s.text()
-		if strings.Contains(screen, "code actions") {
+		if strings.Contains(screen, none) || strings.Contains(screen, others) && !strings.Contains(screen, title) {
 			ask()
 			return false
 		}

@@ -304,7 +304,8 @@ func TestVSCode(t *testing.T) {
 		w.do("read")
 		w.press("Enter")
 		w.disk("new.dat", "FRESH\n")
-		w.gone(dirty)
+		w.gone(dirty, vscodeReview)
+		w.see(vscodeEditorFocused)
 		if _, err := os.Stat(filepath.Join(p.Dir, "denied")); err == nil {
 			t.Error("the denied command ran")
 		}
@@ -341,6 +342,7 @@ func TestVSCode(t *testing.T) {
 		w.see("panel .end[data-status=done]")
 		w.do("decide", lens("Accept"))
 		w.disk("b é/second.dat", "\ufeffb\r\nC\r\n")
+		w.gone(vscodeReview)
 		w.do("command", "Emend: Choose the Workspace Folder")
 		w.click(vscodeText(".quick-input-list .monaco-list-row", filepath.Join("project", "a")))
 		w.see(vscodeButton("Trust This Folder"))
