@@ -53,6 +53,8 @@ type distant struct {
 	near, far string
 }
 
+var _ sandbox.Remote = distant{}
+
 type distantBackend struct{ far string }
 
 func (b distantBackend) Info() sandbox.Info {
@@ -71,6 +73,11 @@ func mirror(ctx context.Context, from, to string) error {
 
 func (d distant) Push(ctx context.Context) error { return mirror(ctx, d.near, d.far) }
 func (d distant) Pull(ctx context.Context) error { return mirror(ctx, d.far, d.near) }
+
+// Everything comes back from it, so nothing there is to be kept or tidied.
+func (distant) Keep(context.Context) (bool, error)            { return false, nil }
+func (distant) Strays() []string                              { return nil }
+func (distant) Tidy(context.Context, ...string) (bool, error) { return false, nil }
 
 func TestASandboxThatCannotSeeLocalFiles(t *testing.T) {
 	r := newCommandRig(t, sandbox.None, map[string]string{"a": "a\n", "gone": "gone\n", ".env": "KEY=planted\n"})
