@@ -227,11 +227,14 @@ func TestHoldsTheViewAndFollowsIt(t *testing.T) {
 		t.Error("a copy must be a file of its own with the original's time")
 	}
 
+	// Not os.SameFile, since each mount of an overlay may get another device number.
+	placed, err := scan.Stat(f.path("b"))
+	must(t, err)
 	must(t, os.Remove(filepath.Join(f.root, "run")))
 	f.again("one")
 	f.in(nil)
 	f.holds(files{"a": "disk", "b": "b\r\n", "old/c": "c", "link": "-> a"})
-	if !os.SameFile(untouched, f.stat("b")) || !untouched.ModTime().Equal(f.stat("b").ModTime()) {
+	if now, _ := scan.Stat(f.path("b")); now != placed {
 		t.Error("an unchanged file was copied again")
 	}
 	if _, err := os.Stat(f.path("new")); err == nil {
