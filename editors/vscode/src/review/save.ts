@@ -23,7 +23,7 @@ function inActiveTab({ uri }: vscode.TextDocument): boolean {
 
 /** Saves a file out of sight. Only the active one can be saved past the formatters, so their work is taken back. */
 async function saveBehind(document: vscode.TextDocument, text: string, overtaken: () => boolean): Promise<void> {
-  let typedIn = false;
+  let typedIn = vscode.window.activeTextEditor?.document === document;
   const formatted = (): boolean => !typedIn && !overtaken() && document.getText() !== text;
   const listeners = vscode.Disposable.from(
     vscode.window.onDidChangeActiveTextEditor((editor) => (typedIn ||= editor?.document === document)),
