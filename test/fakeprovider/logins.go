@@ -58,13 +58,14 @@ func (c *Cloud) Env(home string) []string {
 
 // Logins returns the ways in which people are logged in to a route, the commonest first.
 func Logins(route string) []string {
-	return map[string][]string{"vertex": {"gcloud", "gcloud elsewhere", "service account"}, "bedrock": {"sso", "expired sso", "profile", "environment"}, "azure": {"az"}}[route]
+	return map[string][]string{"vertex": {"gcloud", "gcloud elsewhere", "service account"}, "bedrock": {"sso", "expired sso", "profile", "environment"}, "azure": {"az", "service principal"}}[route]
 }
 
 // LogIn leaves in home what one of Logins does, and returns Env with the variables that it needs.
 func (c *Cloud) LogIn(t testing.TB, home, how string) []string {
 	t.Helper()
 	env, files := c.Env(home), map[string]string{}
+	roots := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate().Certificate[0]}))
 	switch how {
 	case "gcloud", "gcloud elsewhere":
 		folder := ".config/gcloud"
@@ -99,8 +100,13 @@ func (c *Cloud) LogIn(t testing.TB, home, how string) []string {
 		token := encode(object{"accessToken": entraToken, "expires_on": time.Now().Add(time.Hour).Unix()})
 		files["bin/az"] = "#!/bin/sh\ncase \"$*\" in 'account get-access-token '*https://cognitiveservices.azure.com*) echo '" + token + "';;\n" +
 			"'account get-access-token '*https://ai.azure.com*) echo '" + strings.Replace(token, entraToken, foundryToken, 1) + "';; *) exit 2;; esac\n"
-		files["roots.pem"] = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate().Certificate[0]}))
+		files["roots.pem"] = roots
 		env = append(env, "PATH="+filepath.Join(home, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"), "SSL_CERT_FILE="+filepath.Join(home, "roots.pem"))
+	case "service principal":
+		// For any other tenant, the SDK would first ask Microsoft about the address.
+		files["roots.pem"] = roots
+		env = append(env, "AZURE_TOKEN_CREDENTIALS=EnvironmentCredential", "AZURE_AUTHORITY_HOST="+c.secure, "AZURE_TENANT_ID=adfs",
+			"AZURE_CLIENT_ID="+clientID, "AZURE_CLIENT_SECRET="+clientSecret, "SSL_CERT_FILE="+filepath.Join(home, "roots.pem"))
 	}
 	testenv.Write(t, home, files)
 	if how == "az" {
@@ -131,6 +137,9 @@ func (c *Cloud) valid(token string) (ok bool) {
 	return ok
 }
 
+// NoAnswer stands among the statuses of FailLogins for a connection that breaks.
+const NoAnswer = -1
+
 // FailLogins has the next requests for a token answered with these statuses.
 func (c *Cloud) FailLogins(statuses ...int) { c.locked(func() { c.loginFaults = statuses }) }
 
@@ -147,7 +156,11 @@ func (c *Cloud) loginFault() (status int) {
 func (c *Cloud) issue(w http.ResponseWriter, r *http.Request, body []byte) bool {
 	token, role := r.URL.Path == "/token" && r.Method == http.MethodPost, r.URL.Path == "/federation/credentials" && r.Method == http.MethodGet
 	if token || role {
-		if status := c.loginFault(); status != 0 {
+		if status := c.loginFault(); status == NoAnswer {
+			reset(w)
+			return true
+		} else if status != 0 {
+			w.Header().Set("Retry-After-Ms", "1")
 			http.Error(w, `{"error":"temporarily_unavailable"}`, status)
 			return true
 		}
@@ -161,6 +174,11 @@ func (c *Cloud) issue(w http.ResponseWriter, r *http.Request, body []byte) bool 
 	case token && refreshes(form.Get, "grant_type", "refresh_token", "client_id", "client_secret"),
 		token && form.Get("grant_type") == "urn:ietf:params:oauth:grant-type:jwt-bearer" && asserts(form.Get("assertion"), c.plain+"/token"):
 		answer = object{"access_token": c.token(), "token_type": "Bearer", "expires_in": 3599}
+	case r.URL.Path == "/adfs/.well-known/openid-configuration":
+		answer = object{"issuer": c.secure + "/adfs", "authorization_endpoint": c.secure + "/authorize", "token_endpoint": c.secure + "/token"}
+	case token && form.Get("grant_type") == "client_credentials" && form.Get("client_id") == clientID && form.Get("client_secret") == clientSecret &&
+		strings.Contains(form.Get("scope"), "https://cognitiveservices.azure.com/.default"):
+		answer = object{"access_token": entraToken, "token_type": "Bearer", "expires_in": 3599}
 	case token && refreshes(decode(string(body)).text, "grantType", "refreshToken", "clientId", "clientSecret"): // AWS's
 		answer = object{"accessToken": ssoToken, "tokenType": "Bearer", "expiresIn": 3600, "refreshToken": refreshToken}
 	case token:
@@ -181,6 +199,14 @@ func (c *Cloud) issue(w http.ResponseWriter, r *http.Request, body []byte) bool 
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, encode(answer))
 	return true
+}
+
+func reset(w http.ResponseWriter) {
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if secure, ok := must(conn, err).(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	_, _ = conn.(*net.TCPConn).SetLinger(0), conn.Close()
 }
 
 var serviceAccount = sync.OnceValue(func() *rsa.PrivateKey { return must(rsa.GenerateKey(rand.Reader, 1024)) })

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -41,6 +42,8 @@ func (a Account) cannotLogIn(err error) error {
 	e := failed("cannot log in to "+model.Cloud(a.Route), err, a.Advice())
 	if status := statusOf(err); status >= 500 || status == http.StatusTooManyRequests {
 		e.Busy, e.Advice = true, "try again later"
+	} else if errors.As(err, new(*net.OpError)) && !askedTheMachine(err) {
+		e.Unreachable, e.Advice = true, "check the network, and try again"
 	} else if errors.As(err, new(awsconfig.AssumeRoleTokenProviderNotSetError)) {
 		e.Advice = "Emend cannot ask for an MFA code; enter one with `aws sts get-caller-identity --profile NAME`, and name in the setting awsProfile " +
 			"another profile that has `credential_process = aws configure export-credentials --profile NAME`"
@@ -48,17 +51,36 @@ func (a Account) cannotLogIn(err error) error {
 	return e
 }
 
-// statusOf returns what Google's or AWS's login service answered, or 0. AWS's SDK asks the machine for its role only
-// when it has found no login, and whatever answers there is no outage.
+// askedTheMachine reports whether AWS's SDK found no login, and so asked for the machine's role. That failing is no outage.
+func askedTheMachine(err error) bool {
+	call, ok := errors.AsType[*smithy.OperationError](err)
+	return ok && call.Service() == "ec2imds"
+}
+
+// statusOf returns what a cloud's login service answered, or 0.
 func statusOf(err error) int {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response != nil {
 		return refusal.Response.StatusCode
 	}
+	if refusal, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && refusal.RawResponse != nil {
+		return refusal.RawResponse.StatusCode
+	}
 	var answer interface{ HTTPStatusCode() int }
-	if call, ok := errors.AsType[*smithy.OperationError](err); ok && call.Service() != "ec2imds" && errors.As(err, &answer) {
+	if errors.As(err, &answer) && !askedTheMachine(err) {
 		return answer.HTTPStatusCode()
 	}
 	return 0
+}
+
+// A watchedLink keeps why its last request got no answer, of which the SDKs of Google and Azure pass on only the text.
+type watchedLink struct{ failure error }
+
+func (l *watchedLink) RoundTrip(r *http.Request) (*http.Response, error) {
+	answer, err := http.DefaultTransport.RoundTrip(r)
+	if r.URL.Scheme == "https" || r.Method == http.MethodPost { // not the question whether the machine has an account
+		l.failure = err
+	}
+	return answer, err
 }
 
 // googleLogin is the SDK's search, which does not know that CLOUDSDK_CONFIG moves gcloud's file.
@@ -79,14 +101,14 @@ func google(ctx context.Context, a Account, c *Credential, expires *time.Time) e
 	gemini, claude := cmp.Or(os.Getenv("GOOGLE_CLOUD_LOCATION"), os.Getenv("GOOGLE_CLOUD_REGION")), os.Getenv("CLOUD_ML_REGION")
 	c.Region = cmp.Or(a.Region, map[string]string{"anthropic": claude}[a.Provider], gemini, claude, "global")
 	if c.Token == "" {
-		client := &http.Client{Timeout: time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}
-		found, err := googleLogin(context.WithValue(ctx, oauth2.HTTPClient, client))
+		link := new(watchedLink)
+		found, err := googleLogin(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: time.Minute, Transport: link}))
 		if err != nil {
 			return err
 		}
 		token, err := found.TokenSource.Token()
 		if err != nil {
-			return err
+			return cmp.Or(link.failure, err)
 		}
 		var file struct {
 			QuotaProject string `json:"quota_project_id"`
@@ -149,13 +171,17 @@ func entra(ctx context.Context, a Account, c *Credential, expires *time.Time) er
 	if c.Token != "" {
 		return nil
 	}
-	identity, err := azidentity.NewDefaultAzureCredential(nil)
+	link := new(watchedLink)
+	identity, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{ClientOptions: policy.ClientOptions{Transport: &http.Client{Transport: link}}})
 	if err != nil {
 		return err
 	}
 	scope := cmp.Or(a.Scope, "https://cognitiveservices.azure.com/.default")
 	token, err := identity.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{scope}})
 	c.Token, *expires, c.Source = token.Token, token.ExpiresOn, "a token from Microsoft Entra ID"
+	if errors.As(err, new(*azidentity.AuthenticationFailedError)) {
+		return cmp.Or(link.failure, err)
+	}
 	return err
 }
 

@@ -34,8 +34,8 @@ type Credential struct {
 // An Error means that there is no credential to be had.
 type Error struct {
 	Cause, Advice string
-	// Busy means that the cloud's login service failed, and not the user's login.
-	Busy bool
+	// Either means that the cloud's login service failed, and not the user's login.
+	Busy, Unreachable bool
 }
 
 func (e *Error) Error() string { return e.Cause + "; " + e.Advice }

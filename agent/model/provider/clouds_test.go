@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -146,16 +147,30 @@ func TestVertexServesTheWholeCatalogue(tt *testing.T) {
 }
 
 func TestABusyLoginServiceIsOutlasted(t *testing.T) {
-	for how, route := range map[string]fake.Route{"gcloud": claudeOnVertex, "service account": claudeOnVertex, "sso": claudeOnBedrock} {
+	for how, c := range map[string]struct {
+		route fake.Route
+		tries int // of the SDK's own
+	}{"gcloud": {claudeOnVertex, 1}, "service account": {claudeOnVertex, 1}, "sso": {claudeOnBedrock, 1}, "service principal": {openAIOnAzure, 4}} {
 		t.Run(how, func(tt *testing.T) {
-			t := startOn(tt, route, how)
+			t := startOn(tt, c.route, how)
 			tt.Setenv("AWS_MAX_ATTEMPTS", "1")
 			t.cloud.FailLogins(400)
 			equal(t, "a refused login is a case for the fallback", errors.Is(t.fails("; run `").err, model.ErrUnavailable), false)
-			t.cloud.FailLogins(503, 429)
+			t.cloud.FailLogins(slices.Concat(slices.Repeat([]int{503}, c.tries), slices.Repeat([]int{429}, c.tries))...)
 			t.step(answer)
 			equal(t, "retries", len(t.retries), 2)
 			t.holds(t.retries[1].String(), "cannot log in to", "attempt 3 of 15")
+		})
+		t.Run(how+" with no connection", func(tt *testing.T) {
+			if c.tries > 1 {
+				testenv.Slow(tt) // the SDK waits between them
+			}
+			t := startOn(tt, c.route, how)
+			tt.Setenv("AWS_MAX_ATTEMPTS", "1")
+			t.cloud.FailLogins(slices.Repeat([]int{fake.NoAnswer}, c.tries)...)
+			t.step(answer)
+			equal(t, "retries", len(t.retries), 1)
+			t.holds(t.retries[0].String(), "cannot log in to", "attempt 2 of 3")
 		})
 	}
 }

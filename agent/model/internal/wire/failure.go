@@ -66,6 +66,8 @@ func (c *client) explain(err error) *failure {
 		return c.explainRejection(rejection)
 	case errors.As(err, &loggedOut) && loggedOut.Busy:
 		return &failure{cause: loggedOut.Cause, advice: loggedOut.Advice, kind: model.ErrUnavailable, schedule: overloaded}
+	case errors.As(err, &loggedOut) && loggedOut.Unreachable:
+		return &failure{cause: loggedOut.Cause, advice: loggedOut.Advice, kind: model.ErrUnavailable, schedule: unreachable}
 	case errors.As(err, &loggedOut):
 		return &failure{cause: loggedOut.Cause, advice: loggedOut.Advice}
 	case errors.As(err, &overflow):
