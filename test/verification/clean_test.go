@@ -141,6 +141,25 @@ func TestAnEditWithinAPackageDoesNotRideOnAnInstall(t *testing.T) {
 	}
 }
 
+func TestAnEditInTheLineOfAnInstallIsPartOfTheCondition(t *testing.T) {
+	t.Parallel()
+	const line = "npm install --offline --no-audit --no-save --install-links ./dep && sed -i s/3/2/ node_modules/dep/index.js"
+	use := harness.Edit(node.source, "n + 1", "n * require('dep')")
+	for name, steps := range map[string][]any{
+		"a command": {harness.Shell(line), use, node.writeTest(), claim},
+		"a check":   {use, node.writeTest(), claim, submit(line + " && " + node.command("double"))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := node.open(t, map[string]string{
+				".gitignore": "node_modules\n", "dep/package.json": `{"name": "dep", "version": "1.0.0"}`, "dep/index.js": "module.exports = 3;\n",
+			})
+			p.set("verifyRepairs", "1")
+			p.task(steps).Want(0, "needs an install")
+			equal(t, "the edit is named", strings.HasPrefix(strings.Join(p.verdict(verdict.Passed).Installed, "; "), line), true)
+		})
+	}
+}
+
 func TestTheBaseBorrowsAToolThatOnlyTheSessionHas(t *testing.T) {
 	const runner = "sh node_modules/tool/run"
 	p := open(t, configured(runner), ignoresLib, map[string]string{"requirements.txt": "a==1\n"}, py.test("old", "add(1, 1)", 5))

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"emend/sandbox"
+	"emend/workspace/tree"
 )
 
 // installers holds the words with which the commands that install dependencies begin, options aside.
@@ -26,7 +27,7 @@ var valued = []string{"--prefix", "-C", "--dir", "--cwd", "--filter", "-F", "--w
 // installCommands returns what the user would have to run for real to install what a command line installs.
 func installCommands(c sandbox.Command) []string {
 	var found []string
-	needsContext := false
+	rest, whole := c.Line, false
 	eachNode(c.Line, func(node syntax.Node) {
 		call, ok := node.(*syntax.CallExpr)
 		if !ok {
@@ -35,14 +36,32 @@ func installCommands(c sandbox.Command) []string {
 		words := commandWords(call)
 		line := strings.Join(words, " ") + " "
 		if line == "yarn " || slices.ContainsFunc(installers, func(prefix string) bool { return strings.HasPrefix(line, prefix+" ") }) {
-			found = append(found, c.Line[call.Pos().Offset():call.End().Offset()])
+			install := c.Line[call.Pos().Offset():call.End().Offset()]
+			found, rest = append(found, install), strings.Replace(rest, install, "", 1)
+			return
 		}
-		needsContext = needsContext || len(found) == 0 && (len(words) == 0 || slices.Contains([]string{"cd", "pushd", "source", ".", "python", "uv", "virtualenv"}, words[0]))
+		prepares := len(found) == 0 && (len(words) == 0 || slices.Contains([]string{"cd", "pushd", "source", ".", "python", "uv", "virtualenv"}, words[0]))
+		whole = whole || prepares || runsScript(call, words)
 	})
-	if needsContext && len(found) > 0 {
+	// All that the line does to packages is kept, so an edit within one must be part of the condition.
+	if len(found) > 0 && (whole || namesPackages(rest)) {
 		found = []string{strings.TrimSpace(c.Line)}
 	}
 	return fromRoot(c.Directory, found...)
+}
+
+// runsScript reports whether a command runs code whose targets the line does not show. Tests are not counted.
+func runsScript(call *syntax.CallExpr, words []string) bool {
+	if len(words) == 0 || slices.ContainsFunc(call.Args, func(arg *syntax.Word) bool { return slices.Contains(testArguments, arg.Lit()) }) {
+		return false
+	}
+	return slices.Contains([]string{"sh", "bash", "node", "python", "ruby", "perl", "php", "patch"}, words[0]) || strings.HasPrefix(call.Args[0].Lit(), "./")
+}
+
+var testArguments = []string{"test", "--test", "pytest", "unittest"}
+
+func namesPackages(line string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n/\\'\"=<>;&|()", r) }), tree.IsDependencyName)
 }
 
 // fromRoot returns lines that run in a folder as the user would type them in the workspace's own.

@@ -19,6 +19,9 @@ func TestInstallCommands(t *testing.T) {
 		"npm --prefix web install":                                 "npm --prefix web install",
 		"timeout 90 cargo install just; env A=1 pipx install ruff": "timeout 90 cargo install just\nenv A=1 pipx install ruff",
 		"npm install 'unclosed":                                    "",
+		"pip install a && python -m pytest && echo b >c.py":        "pip install a",
+		"npm i && echo 2 >node_modules/a/b.js":                     "npm i && echo 2 >node_modules/a/b.js",
+		"npm i; sh mend.sh":                                        "npm i; sh mend.sh",
 	} {
 		if got := strings.Join(installCommands(sandbox.Command{Line: line}), "\n"); got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
