@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/docker/docker/api/types/container"
 
@@ -43,6 +44,24 @@ func TestALostRemoteGivesNoOutcome(t *testing.T) {
 		}
 		f.awaitTidy()
 		f.open().prints("cat file.txt", "drafted\n")
+	}, remote...)
+}
+
+// A slowLink takes in a megabyte a second.
+type slowLink struct{ counter }
+
+func (s *slowLink) Write(p []byte) (int, error) {
+	<-time.After(time.Duration(len(p)) * time.Microsecond)
+	return s.counter.Write(p)
+}
+
+func TestOutputThatIsStillOnItsWayArrives(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		var out slowLink
+		exit, _ := f.open().run(sandbox.Command{Line: "dd if=/dev/zero bs=1048576 count=24 2>/dev/null; printf '!'", Output: &out, Timeout: 5 * time.Minute})
+		if !exit.OK() || out.counter != (counter{24<<20 + 1, '!'}) {
+			t.Errorf("%v: got %+v", exit, out)
+		}
 	}, remote...)
 }
 

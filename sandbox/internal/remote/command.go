@@ -28,9 +28,9 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 	if err != nil {
 		return nil, x.notStarted(err)
 	}
-	number, marker := x.Tags.Add(1), process.NewMarker()
+	number, waiting, marker := x.Tags.Add(1), scripts.Tag(x.Tags.Add(1)), process.NewMarker()
 	env := slices.Concat(environ.Container(x.backend.Settings, c.Network), []string{"HOME=" + home, "USER=emend", "LANG=C.UTF-8"}, c.Env)
-	launch := mirror.Quote(append(env, "/bin/sh", "-c", scripts.Run, "emend", scripts.Tag(number), in.shell, dir, c.Line)...)
+	launch := mirror.Quote(append(env, "/bin/sh", "-c", scripts.Run, "emend", scripts.Tag(number), in.shell, dir, c.Line, waiting)...)
 	go func() {
 		_, _ = fmt.Fprintf(conn, "cd%s && exec env%s\n%s\n", mirror.Quote(x.Root()), launch, marker) // a failure shows as the end of the output
 	}()
@@ -60,7 +60,7 @@ func (x *box) Start(ctx context.Context, c sandbox.Command) (sandbox.Process, er
 	go func() {
 		note, _ := output.Note()
 		close(over)
-		exited <- x.outcome(in, number, note)
+		exited <- x.outcome(in, number, note, in.Kill(waiting))
 	}()
 	kill := func() {
 		if !scripts.Insist(func() { in.Kill(scripts.Tag(number)) }, over) {
@@ -77,8 +77,8 @@ func (x *box) notStarted(why error) error {
 	return fmt.Errorf("cannot start the command: %w", why)
 }
 
-// outcome judges by the note with which run.sh ends.
-func (x *box) outcome(in *cell, number int64, note string) sandbox.Exit {
+// outcome judges by the note with which run.sh ends, and by whether the container has answered since.
+func (x *box) outcome(in *cell, number int64, note string, answered bool) sandbox.Exit {
 	exit, noted := scripts.Outcome(note, x.backend.Limits)
 	switch {
 	case x.Stopped(number):
@@ -86,7 +86,7 @@ func (x *box) outcome(in *cell, number int64, note string) sandbox.Exit {
 	case !noted: // either run.sh was killed or its stream broke, and there is no telling which
 		in.Kill(scripts.Tag(number))
 		return process.Killed(sandbox.Lost, "")
-	case !exit.OK() && !in.answers(): // it may have failed because the container was going
+	case !exit.OK() && !answered: // it may have failed because the container was going
 		return process.Killed(sandbox.Lost, "")
 	}
 	if err := x.pullReports(); err != nil {

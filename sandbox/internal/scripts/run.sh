@@ -1,4 +1,4 @@
-# Runs one command. Arguments: tag, shell, directory, line.
+# Runs one command. Arguments: tag, shell, directory, line, and perhaps a tag under which to wait afterwards.
 # The marker comes on standard input, where the command cannot look it up.
 IFS= read -r emend_marker || exit
 cd -- "./$3" 2>/dev/null || { echo missing; exit; }
@@ -34,7 +34,10 @@ run() {
 		exit $?' emend "$@" 2>&1)
 	emend_code=$?
 	count
+	[ -z "$5" ] || { ulimit -S -x "$5" || ulimit -S -w "$5"; } 2>/dev/null
 	printf '%s%s\n' "$emend_marker" "$emend_code ${#emend_said} $emend_before $emend_memory $emend_processes" >&3
+	# A cluster drops what is still on its way when an exec ends. The reader kills this once it has the note.
+	[ -z "$5" ] || exec sleep 600
 }
 
 # The engine cuts an exec's pipes when it ends. This keeps it alive for background children.
