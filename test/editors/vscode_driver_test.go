@@ -121,19 +121,25 @@ func vscodeInstall(p *harness.Project, steps ...any) {
 	}
 }
 
+func (w *vscodeWindow) serverID() int {
+	pid, _ := strconv.Atoi(strings.TrimSpace(testenv.Read(w.t, w.p.Home, "server.pid")))
+	return pid
+}
+
+// signal sends the server a signal, by its name.
+func (w *vscodeWindow) signal(name string) {
+	w.t.Helper()
+	if pid := w.serverID(); pid <= 0 || exec.Command("sh", "-c", fmt.Sprintf("kill -%s %d", name, pid)).Run() != nil {
+		w.t.Fatalf("cannot send %s to the server, %d", name, pid)
+	}
+}
+
 // crash kills the server, and waits for the next one.
 func (w *vscodeWindow) crash() {
 	w.t.Helper()
-	read := func() int {
-		pid, _ := strconv.Atoi(strings.TrimSpace(testenv.Read(w.t, w.p.Home, "server.pid")))
-		return pid
-	}
-	pid := read()
-	process, err := os.FindProcess(pid)
-	if err != nil || pid <= 0 || process.Kill() != nil {
-		w.t.Fatalf("cannot kill the server, %d", pid)
-	}
-	testenv.Wait(w.t, "another server", func() bool { now := read(); return now > 0 && now != pid })
+	pid := w.serverID()
+	w.signal("KILL")
+	testenv.Wait(w.t, "another server", func() bool { now := w.serverID(); return now > 0 && now != pid })
 }
 
 func (w *vscodeWindow) try(call ...string) (string, error) {

@@ -83,7 +83,7 @@ func TestVSCodeReview(t *testing.T) {
 	p := harness.New(t, map[string]string{
 		"poem.dat": "one\ntwo\nend\n", "loose.json": loose, "spaced.dat": spaced, "behind.dat": spaced, "shared.dat": "colour\n", "slips.dat": vscodePoem,
 		"first.dat": "first\n", "second.dat": "second\n", "third.dat": "third\n", "mine.dat": vscodePoem, "old.dat": "old\n", "undo.dat": "before\n", "turn.dat": vscodePoem,
-		"wide é.dat": windows, "slow.dat": slow,
+		"wide é.dat": windows, "slow.dat": slow, "late.dat": vscodePoem,
 	})
 	testenv.Write(t, filepath.Join(p.Home, "extensions", "test.formatter-1.0.0"), vscodeSlowFormatter)
 	vscodeInstall(p, harness.Edit("turn.dat", "two", "ZWEI"), harness.Edit("turn.dat", "nine", "NEUN"), "Done.")
@@ -116,6 +116,28 @@ func TestVSCodeReview(t *testing.T) {
 		w.decide("y")
 		w.disk("turn.dat", strings.Replace(vscodePoem, "nine", "NEUN", 1))
 		w.see(vscodeEditorFocused + "[data-uri$='/turn.dat']")
+		settled()
+	})
+
+	w.part("leaves the keyboard in the prompt if it went there during a decision", func(*testing.T) {
+		w.draft("translate", harness.Edit("late.dat", "two", "ZWEI"), harness.Edit("late.dat", "nine", "NEUN"))
+		w.do("open", "late.dat")
+		w.see(vscodeLens("Review"))
+		for _, next := range []string{vscodeStatus("Ln 9, Col 1"), ".editor-instance > .monaco-editor[data-uri$='/late.dat']"} {
+			w.press("Control+Alt+j")
+			w.see(vscodeInDraft)
+			w.do("read")
+			w.signal("STOP")
+			w.press("Control+Alt+y")
+			w.click(vscodePrompt)
+			w.do("type", "meant for")
+			w.signal("CONT")
+			w.see(next)
+			w.do("read")
+			w.see(vscodePrompt + ":focus")
+			w.press("Control+a", "Backspace")
+		}
+		w.disk("late.dat", strings.NewReplacer("two", "ZWEI", "nine", "NEUN").Replace(vscodePoem))
 		settled()
 	})
 

@@ -18,6 +18,7 @@ listen((message) => {
   render(<App view={message.view} transcript={transcript} />, document.body);
 });
 document.addEventListener("keydown", dropHeldEnter, { capture: true });
+window.addEventListener("focus", () => send({ type: "focused" }));
 holdMessagesUnderEnter();
 takeDrops();
 send({ type: "ready" });

@@ -74,7 +74,7 @@ export const panelCommands = {
 export type PanelCommand = keyof typeof panelCommands;
 
 export type FromPanel =
-  | { type: "ready" | "trust" | "attachSuggested" }
+  | { type: "ready" | "focused" | "trust" | "attachSuggested" }
   | { type: "command"; name: PanelCommand }
   | { type: "say" | "copy"; text: string }
   | { type: "complete"; word: string }

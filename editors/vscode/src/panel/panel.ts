@@ -6,6 +6,7 @@ import { attempt, onDidCloseDialog } from "../notify";
 import type { Update } from "../protocol";
 import { accept, reject, select } from "../review/decide";
 import { showDiff } from "../review/diff";
+import { leaveDecision } from "../review/pace";
 import { asMessage } from "../words";
 import { filesAmong, openFile, openText, provideTexts } from "./documents";
 import { type FromPanel, panelCommands, type ToPanel } from "./messages";
@@ -71,6 +72,7 @@ export class Panel implements vscode.WebviewViewProvider {
   }
 
   async focus(): Promise<void> {
+    leaveDecision();
     await vscode.commands.executeCommand(`${panelId}.focus`);
     this.wantsFocus = !this.ready;
     this.post({ type: "focus" });
@@ -107,6 +109,7 @@ export class Panel implements vscode.WebviewViewProvider {
       this.wantsFocus = false;
       return;
     }
+    if (message.type === "focused") return leaveDecision();
     if (message.type === "command") return vscode.commands.executeCommand(panelCommands[message.name]);
     const conversation = this.folders.require();
     const { server } = conversation;

@@ -5,6 +5,7 @@ import type { Folders } from "../folders";
 import { dataOf } from "../notify";
 import type { Pending } from "../server";
 import { home, type Layout, layOut, lines, local, type Place } from "./layout";
+import { decisionLeft } from "./pace";
 
 export const draftScheme = "emend-draft";
 
@@ -100,7 +101,7 @@ export async function showDiff(pending: Pending, preserveFocus = false): Promise
   const line = Math.min(start, after.length - 1);
   await caughtUp(draft, after);
   const left = real && (await exists(file)) ? file : sideOf(pending, "before");
-  await vscode.commands.executeCommand("vscode.diff", left, draft, title(file, places), { preserveFocus, selection: new vscode.Range(line, 0, line, 0) });
+  await vscode.commands.executeCommand("vscode.diff", left, draft, title(file, places), { preserveFocus: preserveFocus || decisionLeft(), selection: new vscode.Range(line, 0, line, 0) });
   pointed = { id: pending.hunk.id, line };
   const editor = vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === draft.toString());
   // The removed lines are drawn above the first new one, and the controls below the last.

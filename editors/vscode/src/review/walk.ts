@@ -5,6 +5,7 @@ import { hint, nothing } from "../notify";
 import type { Pending } from "../server";
 import { exists, hunksOf, origin, placeAt, placesIn, reviewIn, showDiff } from "./diff";
 import { drafted, home, inFile, type Place, userLine } from "./layout";
+import { decisionLeft } from "./pace";
 
 /** Where the cursor is among the hunks. `shown` says that they are in sight with their new lines. */
 async function cursor(folders: Folders): Promise<{ file?: vscode.Uri; line: number; places: Place[]; shown: boolean }> {
@@ -61,7 +62,8 @@ export async function goToFile(): Promise<void> {
   const { file } = origin(editor.document.uri);
   if (!(await exists(file))) nothing("this file is only in the draft so far; Edit Hunk changes it there");
   const mapped = (at: vscode.Position): vscode.Position => at.with(userLine(placesIn(editor.document.uri), at.line));
-  await vscode.window.showTextDocument(file, { selection: new vscode.Range(mapped(editor.selection.start), mapped(editor.selection.end)) });
+  const selection = new vscode.Range(mapped(editor.selection.start), mapped(editor.selection.end));
+  await vscode.window.showTextDocument(file, { selection, preserveFocus: decisionLeft() });
 }
 
 /** Goes on to what follows the decided hunks in their session's draft, which `before` lists as it was. */
@@ -79,6 +81,7 @@ export async function moveOn(before: Pending[]): Promise<void> {
   if (!review) return;
   const { file } = origin(review);
   if (await exists(file)) return goToFile();
+  if (decisionLeft()) return; // the finished review closes by itself
   const moved = before.find((one) => one.hunk.fromUri && home(one).toString() === file.toString() && one.hunk.old.length === 0);
   await (moved ? vscode.commands.executeCommand("vscode.open", moved.uri) : vscode.commands.executeCommand("workbench.action.closeActiveEditor"));
 }
