@@ -34,6 +34,7 @@ run() {
 		exit $?' emend "$@" 2>&1)
 	emend_code=$?
 	count
+	# shellcheck disable=SC3045 # Bash and BusyBox name this limit -x, and dash -w.
 	[ -z "$5" ] || { ulimit -S -x "$5" || ulimit -S -w "$5"; } 2>/dev/null
 	printf '%s%s\n' "$emend_marker" "$emend_code ${#emend_said} $emend_before $emend_memory $emend_processes" >&3
 	# A cluster drops what is still on its way when an exec ends. The reader kills this once it has the note.
