@@ -8,7 +8,7 @@ type Race struct {
 	Entries []Entry `json:"attempts"`
 	// Tests are those that the attempts added or edited.
 	Tests []RaceTest `json:"tests,omitempty"`
-	// Decided means that the attempts have ended and are ranked. Winner is 0 if none passed.
+	// Decided means that the attempts have ended and are ranked. Winner is 0 if none passed, or Reason says why.
 	Decided bool `json:"decided"`
 	Winner  int  `json:"winner,omitempty"`
 	// Reason is Emend's own, and Opinion that of the model which broke a tie.

@@ -4,7 +4,6 @@ package race
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,16 +105,16 @@ func compare(r *event.Race, a, b event.Entry) (order int, by criterion) {
 func sorted(r *event.Race) []event.Entry {
 	return slices.SortedStableFunc(slices.Values(r.Entries), func(a, b event.Entry) int {
 		order, _ := compare(r, a, b)
-		return cmp.Or(order, cmp.Compare(size(a), size(b)))
+		return cmp.Or(order, cmp.Compare(sparesCode(a), sparesCode(b)), cmp.Compare(a.Added+a.Removed, b.Added+b.Removed))
 	})
 }
 
-// size settles a tie that no model breaks. A trivial test is small too, so a change to the code comes first.
-func size(e event.Entry) int {
+// sparesCode goes before size in a tie that no model breaks, since a trivial test is small too.
+func sparesCode(e event.Entry) int {
 	if e.TestsOnly {
-		return math.MaxInt/2 + e.Added + e.Removed
+		return 1
 	}
-	return e.Added + e.Removed
+	return 0
 }
 
 // tied returns the first of some sorted attempts, and those that tie with it.
@@ -157,6 +156,11 @@ func Decide(r *event.Race, chosen int) {
 		r.Entries[e.Number-1].Rank = i + 1
 	}
 	if r.Decided, r.Resume = true, ""; len(leaders) == 0 {
+		return
+	}
+	// A trivial test must not beat a proven fix, nor a changed expectation the tests that the task asked for.
+	if chosen == 0 && all[0].TestsOnly && len(leaders) > len(tied(r, all)) {
+		r.Reason = "Only the task can say whether an expectation may change, and no model chose among " + numbered(slices.Sorted(slices.Values(leaders)))
 		return
 	}
 	switch r.Winner = all[0].Number; {

@@ -20,7 +20,7 @@ func Outcome(r event.Race) string {
 	case !r.Drafted():
 		return "No attempt changed a file."
 	case r.Winner == 0:
-		return "No attempt passed, so there is no winner."
+		return cmp.Or(r.Reason, "No attempt passed") + ", so there is no winner."
 	}
 	said := fmt.Sprintf("Attempt %d of %d wins: %s.", r.Winner, len(r.Entries), r.Reason)
 	if r.Opinion != "" {

@@ -21,11 +21,16 @@ func (p project) race(attempts ...[]harness.Step) event.Race {
 // raceJudged is race with the answer of the model that breaks a tie.
 func (p project) raceJudged(answer []any, attempts ...[]harness.Step) event.Race {
 	p.T.Helper()
+	return p.raceEnding(0, "wins", answer, attempts...)
+}
+
+func (p project) raceEnding(code int, said string, answer []any, attempts ...[]harness.Step) event.Race {
+	p.T.Helper()
 	p.set("verifyRepairs", "0")
 	for i := range attempts {
 		attempts[i] = append(attempts[i], harness.Step{Text: claim})
 	}
-	p.task(nil, "--script", p.ScriptWithSide(answer, harness.Race(attempts...)...), "--attempts", fmt.Sprint(len(attempts))).Want(0, "wins")
+	p.task(nil, "--script", p.ScriptWithSide(answer, harness.Race(attempts...)...), "--attempts", fmt.Sprint(len(attempts))).Want(code, said)
 	return harness.JSON[event.Race](p.Run("attempts", "--json").Want(0))
 }
 
@@ -156,18 +161,22 @@ func TestOnlyTheTaskSaysWhetherAnExpectationMayChange(t *testing.T) {
 	changes := []harness.Step{l.fix(), harness.Edit(l.file("three"), "double(3), 4", "double(3), 6")}
 	idle := []harness.Step{l.write("nothing", "add(0, 0)", 0)}
 	keeps := []harness.Step{harness.Edit(l.source, "n + 1", "4 if n == 3 else n * 2"), l.writeTest()}
+	unproven := []harness.Step{keeps[0], l.write("one", "double(1)", 2), {Text: claim}, submit(l.command("one"))}
 	for name, c := range map[string]struct {
 		rival  []harness.Step
 		answer string
 		winner int
+		code   int
+		said   string
 	}{
-		"no rival is proven":        {idle, picksIt, 1},
-		"no model answers":          {idle, "I cannot say.", 2},
-		"a rival does without that": {keeps, picksIt, 2},
+		"no rival is proven":                    {idle, picksIt, 1, 0, "a model chose"},
+		"no model answers, beside a fix":        {unproven, "I cannot say.", 2, 0, "did more to the project's own tests"},
+		"no model answers, beside a test alone": {idle, "I cannot say.", 0, 4, "no model chose among attempts 1, 2, so there is no winner"},
+		"a rival does without that":             {keeps, picksIt, 2, 0, "did more to the project's own tests"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := l.open(t, l.test("three", "double(3)", 4)).raceJudged([]any{c.answer}, changes, c.rival)
+			r := l.open(t, l.test("three", "double(3)", 4)).raceEnding(c.code, c.said, []any{c.answer}, changes, c.rival)
 			equal(t, "the verdicts", r.Entries[0].Verdict+" "+r.Entries[1].Verdict, "passed passed")
 			equal(t, "the winner", r.Winner, c.winner)
 		})
