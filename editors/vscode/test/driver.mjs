@@ -118,7 +118,11 @@ const calls = {
   },
   resize: (width, height) => page.setViewportSize({ width: Number(width), height: Number(height) }),
   type: (text) => page.keyboard.type(text),
-  press: (key) => page.keyboard.press(key),
+  /** A list that has closed keeps its keys, such as the arrows, until a timer fires, and Chromium puts input before timers. */
+  async press(key) {
+    await page.evaluate(() => new Promise((resolve) => globalThis.setTimeout(resolve)));
+    await page.keyboard.press(key);
+  },
   command: (title) => quickOpen(`>${title}`, title),
   /** A file's tab comes before its editor, which is what commands act on. */
   async open(name) {
