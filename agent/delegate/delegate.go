@@ -28,8 +28,8 @@ const (
 	atOnce = 4
 )
 
-// parentsOwn are the tools that no subagent has.
-var parentsOwn = []string{name, "ask_user", "todo"}
+// parentsOwn are the tools that no subagent has. Only the parent hears what the user wants remembered, and it may lose a race.
+var parentsOwn = []string{name, "ask_user", "todo", "save_memory"}
 
 // Config is what the subagents of one attempt are made from.
 type Config struct {
@@ -127,12 +127,13 @@ func (s *subagent) run(ctx context.Context, task string) (tools.Result, error) {
 
 // equip gives the subagent those of its parent's kinds of tool that its definition chooses.
 func (s *subagent) equip(ctx context.Context) {
-	all := slices.DeleteFunc(s.own.Coder.Tools, func(tool tools.Tool) bool { return slices.Contains(parentsOwn, tool.Name) })
+	all := s.own.Coder.Tools
 	for _, tool := range s.Parent.Coder.Tools {
 		if _, has := s.own.Coder.Tool(tool.Name); !has && tool.Effect == effect.External {
 			all = append(all, tool)
 		}
 	}
+	all = slices.DeleteFunc(all, func(tool tools.Tool) bool { return slices.Contains(parentsOwn, tool.Name) })
 	s.own.Coder.Tools = s.def.Choose(ctx, all)
 	if len(s.def.Ignored) > 0 {
 		s.notice("The subagent %s runs under your own rules, hooks and servers: Emend ignores %s in %s.", s.def.Name, strings.Join(s.def.Ignored, ", "), s.def.Source)

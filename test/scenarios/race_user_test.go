@@ -96,6 +96,16 @@ func TestOnlyTheWinnerIsRememberedAndTheRecordsNameTheRace(t *testing.T) {
 	p.Run("evaluations").Want(0, "a race of script")
 }
 
+func TestALosersSubagentLeavesNothingInMemory(t *testing.T) {
+	p := racing(t)
+	const task = "note it"
+	delegating := steps{harness.Delegate("worker", task), harness.Call("save_memory", harness.Args{"text": "likes tabs"}).In(task), harness.Step{Text: "Tried."}.In(task), {Text: "It is fine.", Expect: "Tried."}}
+	winning := mend("price * count", harness.Call("save_memory", harness.Args{"text": "prefers tabs"}))
+	p.Run(raceLine(p.Script(harness.Race(delegating, winning)...), 2, "--edits", "apply")...).Want(0, "Attempt 2 of 2 wins")
+	same(t, "the loser's error", lastRace(p).Entries[0].Error, "")
+	lacks(t, "the memory", p.Run("memory").Want(0, "prefers tabs").Stdout, "likes")
+}
+
 func TestARaceInWhichEveryEditFailsSaysSo(t *testing.T) {
 	p := racing(t)
 	missing := steps{harness.Edit("shop.py", "no such text", "x"), {Text: "Fixed."}}
