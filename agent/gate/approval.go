@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"emend/agent/event"
@@ -152,11 +153,16 @@ func (c *Client) askToWait(ctx context.Context, id, question string) bool {
 		Options: []event.Option{{Answer: event.Once, Label: "Keep waiting"}, {Answer: event.Deny, Label: "Stop the check, and go on"}},
 	}
 	asked := c.Log.Emit(event.Event{Type: event.ApprovalRequested, Approval: &q})
-	e, err := c.Log.Await(ctx, asked.Seq, event.ApprovalAnswered, func(e event.Event) bool { return e.Answer.ID == q.ID })
-	if err != nil { // the user may have answered in the same moment, which is no fault
-		_, _ = c.Log.Append(event.Event{Type: event.ApprovalAnswered, Attempt: c.Log.Attempt, Answer: &event.Answer{ID: q.ID, Answer: event.Once, By: event.ByDefault}})
+	answers := func(e event.Event) bool { return e.Answer.ID == q.ID }
+	e, err := c.Log.Await(ctx, asked.Seq, event.ApprovalAnswered, answers)
+	if err == nil {
+		return e.Answer.Allows()
 	}
-	return err == nil && e.Answer.Allows()
+	// The user may have answered in the same moment. That answer stands, for the other shards and the later checks.
+	_, _ = c.Log.Append(event.Event{Type: event.ApprovalAnswered, Attempt: c.Log.Attempt, Answer: &event.Answer{ID: q.ID, Answer: event.Once, By: event.ByDefault}})
+	stored, _ := c.Log.Events(asked.Seq, event.ApprovalAnswered)
+	i := slices.IndexFunc(stored, answers)
+	return i >= 0 && stored[i].Answer.By != event.ByDefault && stored[i].Answer.Allows()
 }
 
 func newQuestionID() string { return strings.ToLower(rand.Text()[:6]) }
